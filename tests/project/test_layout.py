@@ -71,6 +71,10 @@ class Docs(unittest.TestCase):
                     broken.append(f"{page.relative_to(ROOT)}: {name}#{anchor}")
         self.assertEqual(broken, [])
 
+    def test_no_page_has_the_marks_of_a_merge(self):
+        self.assertEqual([page.name for page in PAGES
+                          if re.search(r"^(<{7}|>{7}) ", text_of(page), re.M)], [])
+
     def test_the_internals_name_files_that_exist(self):
         known = "".join(f"/{path}\n" for path in SOURCES)
         missing = [f"{page.name}: {name}"
