@@ -32,8 +32,8 @@ class Layers(ModelTest):
             b.ConvTranspose(x, b.random(6, 3, 2, 3), strides=[3, 2], dilations=[2, 3]),
             b.ConvTranspose(line, b.random(6, 1, 8), strides=[4], auto_pad="SAME_UPPER")])
 
-    def test_what_spoils_a_square_of_winograds_shows_as_nan(self):
-        for side in (8, 24):  # squares of 2, and of 4
+    def test_an_outlier_reaches_only_the_results_that_read_it(self):
+        for side in (8, 24):
             b = Builder()
             x, w = b.input("x", [1, 32, side, side]), b.random(32, 32, 3, 3, scale=0.1)
             functions = dict(plain=b.Identity, relu=b.Relu, sigmoid=b.Sigmoid, tanh=b.Tanh,
@@ -50,9 +50,7 @@ class Layers(ModelTest):
             expected = dict(plain=y, relu=np.maximum(y, 0), sigmoid=(1 + np.tanh(y / 2)) / 2,
                             tanh=np.tanh(y), clip=y.clip(0, 6))
             for name, wanted in expected.items():
-                is_number = ~np.isnan(got[name])
-                np.testing.assert_allclose(got[name][is_number], wanted[is_number], 0, 1e-4)
-                self.assertTrue(is_number[:, :, 12:].all() and is_number.any())
+                np.testing.assert_allclose(got[name], wanted, 0, 1e-4)
 
     def test_pools(self):
         b = Builder(19)
