@@ -5,15 +5,11 @@
 // and runs until none is. What one trip leaves for the next is computed as recurrence.h says.
 #include "ir/opt/loop/vectorise.h"
 
-#include "ir/copy.h"
-#include "ir/opt/loop/hoist.h"
 #include "ir/opt/loop/split.h"
 #include "ir/opt/loop/unroll.h"
-#include "ir/opt/loop/vectorise_analysis.h"
+#include "ir/opt/loop/vectorise_internal.h"
 #include "ir/opt/rewrite.h"
 #include "support/integer.h"
-
-#include <assert.h>
 
 enum {
     GROUP_TRIPS = 4096,
@@ -26,46 +22,27 @@ enum {
     REGISTER_TRIPS = 16, // where each value should be one register
 };
 
-// The varying conditions around a statement, innermost first.
-typedef struct Guard Guard;
-
-struct Guard {
-    Op *condition;
-    Variable *mask; // holds the condition instead: the trips that have not left a loop
-    bool holds;
-    const Guard *outer;
-};
-
-typedef struct {
-    Arena *arena;
-    Builder builder;
-    const VectorLoop *analysis;
-    int64_t trips;
-    Op *first;     // the counter in the group's first trip
-    Copies copies; // of Ops, and of private Variables
-} TripGroup;
-
-static Op *copy_of(TripGroup *group, Op *op) {
+Op *copy_of(TripGroup *group, Op *op) {
     return copies_get(&group->copies, op);
 }
 
 // The axis for the trips, in a value that had this many axes.
-static int trip_axis(const TripGroup *group, int rank) {
+int trip_axis(const TripGroup *group, int rank) {
     return group->analysis->lanes_last ? rank : 0;
 }
 
-static const Type *with_trips_at(const TripGroup *group, const Type *type, int place) {
+const Type *with_trips_at(const TripGroup *group, const Type *type, int place) {
     int64_t dims[MAX_RANK];
     for (int axis = 0; axis <= type->rank; axis++)
         dims[axis] = axis == place ? group->trips : type->dims[axis - (axis > place)];
     return type_array(group->builder.ir, type->element, type->rank + 1, dims);
 }
 
-static const Type *with_trips(const TripGroup *group, const Type *type) {
+const Type *with_trips(const TripGroup *group, const Type *type) {
     return with_trips_at(group, type, trip_axis(group, type->rank));
 }
 
-static Op *widened(TripGroup *group, Op *op) {
+Op *widened(TripGroup *group, Op *op) {
     Op *copy = copy_of(group, op);
     if (varies_by_trip(group->analysis, op))
         return copy;
@@ -77,7 +54,7 @@ static Op *widened(TripGroup *group, Op *op) {
 }
 
 // Memory that all trips share has their axis first. This moves it to where values have it, or back.
-static Op *turned(TripGroup *group, Op *value, bool back) {
+Op *turned(TripGroup *group, Op *value, bool back) {
     int rank = value->type->rank, order[MAX_RANK];
     if (!group->analysis->lanes_last)
         return value;
@@ -85,177 +62,6 @@ static Op *turned(TripGroup *group, Op *value, bool back) {
         order[axis] = (axis + (back ? rank - 1 : 1)) % rank;
     View view = view_transpose(group->builder.ir, value->type, order);
     return build_compact_view(&group->builder, value, &view);
-}
-
-// A start in the group's first trip. Only the counter may vary in it. NULL gives NULL.
-static Op *first_start(TripGroup *group, const Op *start) {
-    Affine sum = affine_of(start);
-    for (AffineTerm *term = sum.terms; term < sum.terms + sum.count; term++)
-        term->value = term->value == group->analysis->loop
-                          ? group->first
-                          : copies_get(&group->copies, term->value);
-    return start ? build_affine(&group->builder, &sum) : NULL;
-}
-
-// The view of a source that has an axis for the trips too.
-static View own_view(TripGroup *group, const View *old) {
-    int first = !group->analysis->lanes_last;
-    View view = {with_trips(group, old->type), old->source_rank + 1, {{0}}};
-    view.axes[trip_axis(group, old->source_rank)] =
-        (ViewAxis){.step = 1, .axis = trip_axis(group, old->type->rank)};
-    for (int axis = 0; axis < old->source_rank; axis++) {
-        ViewAxis *along = &view.axes[axis + first];
-        *along = old->axes[axis];
-        along->start = first_start(group, along->start);
-        along->axis += first && along->axis >= 0;
-    }
-    return view;
-}
-
-// The view for all trips of the group, whose axis comes first. Slices that follow on from each
-// other become one longer slice, so the view may lack that axis.
-static View group_view(TripGroup *group, const View *old) {
-    Movement movement;
-    view_movement(group->analysis, old, &movement);
-    View view = *old;
-    bool lengthens = movement.axis >= 0 && old->axes[movement.axis].axis >= 0;
-    bool adds_axis = movement.axis >= 0 && !lengthens;
-    for (int axis = 0; axis < old->source_rank; axis++) {
-        ViewAxis along = old->axes[axis];
-        along.start = first_start(group, along.start);
-        along.axis += adds_axis && along.axis >= 0;
-        if (axis == movement.axis && !lengthens)
-            along = (ViewAxis){along.start, along.offset, movement.step, 0};
-        view.axes[axis] = along;
-    }
-    Type type = *old->type;
-    type.dims[0] *= group->trips;
-    if (adds_axis || lengthens)
-        view.type = adds_axis ? with_trips_at(group, old->type, 0)
-                              : type_array(group->builder.ir, type.element, type.rank, type.dims);
-    return view;
-}
-
-static Op *reshaped(TripGroup *group, Op *value, const Type *type) {
-    return build_reshape(&group->builder, value, type->rank, type->dims);
-}
-
-static Variable *variable_for(TripGroup *group, Variable *variable) {
-    if (!is_private_to_trip(group->analysis, variable))
-        return variable;
-    const Row *row = pointer_map_get(&group->analysis->rows, variable);
-    if (copies_get(&group->copies, variable) == variable)
-        copies_set(&group->copies, variable,
-                   build_variable(&group->builder, variable->name, ROLE_LOCAL,
-                                  with_trips(group, row ? row->view.type : variable->type)));
-    return copies_get(&group->copies, variable);
-}
-
-static Op *read_source(TripGroup *group, const Op *op, const View *view) {
-    return op->kind == OP_VIEW
-               ? build_compact_view(&group->builder, copy_of(group, op->operands[0]), view)
-               : build_load(&group->builder, variable_for(group, op->access.variable), view);
-}
-
-// Each entry of the slice is read for all trips, and those are joined.
-static Op *vectorise_sliding(TripGroup *group, const Op *op, int axis) {
-    View entry = *op->access.view;
-    ViewAxis along = entry.axes[axis];
-    Type type = *op->type;
-    int count = (int)type.dims[along.axis];
-    type.dims[along.axis] = 1;
-    entry.type = type_array(group->builder.ir, type.element, type.rank, type.dims);
-    Op **entries = arena_array(group->arena, Op *, count);
-    for (int i = 0; i < count; i++) {
-        entry.axes[axis] = (ViewAxis){along.start, along.offset + i * along.step, 0, -1};
-        View view = group_view(group, &entry);
-        entries[i] = read_source(group, op, &view);
-    }
-    return build_concat(&group->builder, entries, count, along.axis + 1);
-}
-
-static Op *vectorise_gather(TripGroup *group, const Op *op, int axis) {
-    Ir *ir = group->builder.ir;
-    View table = *op->access.view;
-    ViewAxis index = table.axes[axis];
-    for (int i = 0; i < table.source_rank; i++) {
-        table.axes[i].start = i == axis ? NULL : first_start(group, table.axes[i].start);
-        table.axes[i].axis += table.axes[i].axis >= 0;
-    }
-    table.axes[axis] = (ViewAxis){.step = 1};
-    Type type = *with_trips(group, op->type);
-    type.dims[0] = op_view_source(op)->dims[axis];
-    table.type = type_array(ir, type.element, type.rank, type.dims);
-    Op *indices = build_binary(&group->builder, OP_ADD, copy_of(group, index.start),
-                               build_integer(ir, ELEMENT_I64, index.offset));
-    // Narrow indices fill more lanes.
-    if (!index.offset && index.start->kind == OP_CONVERT && index.start->exact &&
-        element_is_integer(index.start->operands[0]->type->element))
-        indices = copy_of(group, index.start->operands[0]);
-    // It may be computed before its check, or even now if it is a constant.
-    Element element = indices->type->element;
-    if (group->analysis->check && indices->range.high >= type.dims[0])
-        indices = build_binary(&group->builder, OP_MIN, indices,
-                               build_integer(ir, element, type.dims[0] - 1));
-    if (group->analysis->check && indices->range.low < 0)
-        indices = build_binary(&group->builder, OP_MAX, indices, build_integer(ir, element, 0));
-    return build_gather(&group->builder, read_source(group, op, &table), indices);
-}
-
-static Op *vectorise_read(TripGroup *group, const Op *op) {
-    Movement movement;
-    View old = view_in_row(group->analysis, op);
-    view_movement(group->analysis, &old, &movement);
-    if (movement.kind == MOVES_SLIDING)
-        return vectorise_sliding(group, op, movement.axis);
-    if (movement.kind == MOVES_FREELY)
-        return vectorise_gather(group, op, movement.axis);
-    bool own = op->kind == OP_VIEW ? varies_by_trip(group->analysis, op->operands[0])
-                                   : is_private_to_trip(group->analysis, op->access.variable);
-    View view = (own ? own_view : group_view)(group, &old);
-    Op *value = read_source(group, op, &view);
-    if (own || !varies_by_trip(group->analysis, op))
-        return value;
-    return turned(group, reshaped(group, value, with_trips_at(group, op->type, 0)), false);
-}
-
-static Op *condition_of(TripGroup *group, const Guard *guard) {
-    return guard->mask ? build_load(&group->builder, guard->mask, NULL) : guard->condition;
-}
-
-// The trips for which all the guards hold.
-static Op *trips_within(TripGroup *group, const Guard *guard) {
-    Builder *builder = &group->builder;
-    Op *all = build_integer(builder->ir, ELEMENT_BOOL, true);
-    for (; guard; guard = guard->outer) {
-        Op *condition = condition_of(group, guard);
-        all = build_binary(builder, OP_AND, all,
-                           guard->holds ? condition : build_unary(builder, OP_NOT, condition));
-    }
-    return all;
-}
-
-static void vectorise_store(TripGroup *group, const Op *op, const Guard *guard) {
-    Builder *builder = &group->builder;
-    const Type *type = op->access.view->type;
-    Variable *variable = variable_for(group, op->access.variable);
-    bool own = variable != op->access.variable;
-    View one = view_in_row(group->analysis, op), view = (own ? own_view : group_view)(group, &one);
-    Op *value = widened(group, op->operands[0]);
-    value = own ? value : turned(group, value, true);
-    // The trips that skip a private variable's first store have no use for it.
-    if (guard && begins_private(group->analysis, op))
-        guard = NULL;
-    Op *old = guard ? reshaped(group, build_load(builder, variable, &view), value->type) : NULL;
-    for (; guard; guard = guard->outer) {
-        View spread = {type_with_element(builder->ir, value->type, ELEMENT_BOOL),
-                       1,
-                       {{.step = 1, .axis = own ? trip_axis(group, type->rank) : 0}}};
-        value = build_ternary(builder, OP_SELECT,
-                              build_compact_view(builder, condition_of(group, guard), &spread),
-                              guard->holds ? value : old, guard->holds ? old : value);
-    }
-    build_store(builder, variable, &view, reshaped(group, value, view.type));
 }
 
 // Entry by entry, in the order of one trip's reduction, so that vectors run across the trips.
@@ -307,7 +113,7 @@ static bool is_copied(TripGroup *group, const Op *op) {
     return copies_get(&group->copies, op) != op;
 }
 
-static Op *vectorise_op(TripGroup *group, const Op *op) {
+Op *vectorise_op(TripGroup *group, const Op *op) {
     group->builder.span = op->span;
     Op *copy = op_has_view(op->kind) ? vectorise_read(group, op) : vectorise_value(group, op);
     copies_set(&group->copies, op, copy);
@@ -352,51 +158,7 @@ static void vectorise_recurrence(TripGroup *group, const Recurrence *recurrence)
                before);
 }
 
-static void vectorise_block(TripGroup *group, const Block *block, const Guard *guard);
-
-static void vectorise_inner_loop(TripGroup *group, const Op *loop, const Guard *guard) {
-    Builder *builder = &group->builder;
-    Block *outer = builder->block;
-    Guard remaining = {.holds = true};
-    if (loop->kind == OP_LOOP || loop_breaks(loop)) {
-        Ir *ir = builder->ir;
-        remaining.mask = build_variable(builder, name_intern(ir->arena, &ir->names, "active", 6),
-                                        ROLE_LOCAL, type_array(ir, ELEMENT_BOOL, 1, &group->trips));
-        build_store(builder, remaining.mask, NULL, trips_within(group, guard));
-    }
-    builder->block = &vectorise_op(group, loop)->blocks[0];
-    if (remaining.mask) {
-        Builder ending = *builder;
-        Op *any = build_reduce(builder, OP_OR, condition_of(group, &remaining), 0);
-        ending.block = &build_if(builder, any)->blocks[1];
-        build_jump(&ending, OP_BREAK);
-    }
-    vectorise_block(group, &loop->blocks[0], remaining.mask ? &remaining : guard);
-    builder->block = outer;
-}
-
-static void vectorise_break(TripGroup *group, const Guard *guard) {
-    Builder *builder = &group->builder;
-    assert(guard); // the mask of its loop
-    Op *others = build_unary(builder, OP_NOT, trips_within(group, guard));
-    while (guard->outer)
-        guard = guard->outer;
-    build_store(builder, guard->mask, NULL,
-                build_binary(builder, OP_AND, condition_of(group, guard), others));
-}
-
-static void vectorise_branch(TripGroup *group, const Op *op, const Guard *guard) {
-    Block *outer = group->builder.block;
-    Op *copy = varies_by_trip(group->analysis, op) ? NULL : vectorise_op(group, op);
-    for (int side = 0; side < 2; side++) {
-        Guard own = {copy_of(group, op->operands[0]), NULL, side == 0, guard};
-        group->builder.block = copy ? &copy->blocks[side] : outer;
-        vectorise_block(group, &op->blocks[side], copy ? guard : &own);
-    }
-    group->builder.block = outer;
-}
-
-static void vectorise_block(TripGroup *group, const Block *block, const Guard *guard) {
+void vectorise_block(TripGroup *group, const Block *block, const Guard *guard) {
     vec_each (item, block) {
         const Op *op = *item;
         const Recurrence *recurrence = pointer_map_get(&group->analysis->recurrences, op);
@@ -415,27 +177,6 @@ static void vectorise_block(TripGroup *group, const Block *block, const Guard *g
             vectorise_inner_loop(group, op, guard);
         else
             vectorise_op(group, op);
-    }
-}
-
-// Transposes the group's rows into their locals, or those that it stores back again.
-static void move_rows(TripGroup *group, bool back) {
-    Builder *builder = &group->builder;
-    builder->span = group->analysis->loop->span;
-    vec_each (used, &group->analysis->facts->variables) {
-        Variable *variable = (*used)->accesses.items[0]->access.variable;
-        const Row *row = pointer_map_get(&group->analysis->rows, variable);
-        if (!row || (back && !(*used)->is_stored))
-            continue;
-        Variable *local = variable_for(group, variable);
-        View all = group_view(group, &row->view);
-        local->packed = true;
-        if (back)
-            build_store(builder, variable, &all,
-                        turned(group, build_load(builder, local, NULL), true));
-        else
-            build_store(builder, local, NULL,
-                        turned(group, build_load(builder, variable, &all), false));
     }
 }
 
