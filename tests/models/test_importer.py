@@ -1,5 +1,6 @@
 """The importer's command, its names, its symbolic dimensions and its errors."""
 
+import copy
 import os
 import pickle
 import random
@@ -77,6 +78,27 @@ class Python(CommandTest):
         os.remove("model.onnx")
         np.testing.assert_allclose(pickle.loads(stored).run(x=x)["y"], function(x), atol=1e-5)
 
+    def test_open_dimensions_as_exporters_leave_them(self):
+        b = Builder()
+        joined = b.Concat(b.input("past", ["n", "?"]), b.input("x", ["n", "?"]), axis=0)
+        w = b.random(100, 1)
+        graph = self.compiled(b.model(y=b.Mul(b.Softmax(joined), b.Slice(w, [70], [71]))))
+        os.remove("model.onnx")
+        for copied in (graph, copy.copy(graph), pickle.loads(pickle.dumps(graph))):
+            for length in (0, 2):
+                y = copied.run(past=np.ones((length, 4), "f4"), x=np.ones((3, 4), "f4"))["y"]
+                np.testing.assert_allclose(y, np.full((length + 3, 4), w[70] / 4), 1e-6)
+        seen = graph.probe("Mul_3.y").run(past=y, x=y)
+        np.testing.assert_array_equal(seen["Mul_3.y"].ravel(), seen["y"].ravel())
+
+    def test_nodes_may_come_in_any_order(self):
+        model, function = dense()
+        model.graph.node.sort(key=lambda node: node.op_type)
+        x = np.ones((3, 5), "f4")
+        np.testing.assert_allclose(self.compiled(model).run(x=x)["y"], function(x), atol=1e-6)
+        model.graph.node[1].input[0] = "y"
+        self.refuses(model, "form a cycle")
+
     def test_names_stay_text(self):
         b = Builder()
         names = [
@@ -122,6 +144,9 @@ class Python(CommandTest):
         self.refuses(b.model(y=b.Reshape(b.input("x", [4]), b.input("shape", [2], "i8"))),
                      "'Reshape_0'", "depends on the data")
         b = Builder()
+        self.refuses(b.model(y=b.MaxPool(b.input("x", [1, 1, 4]), kernel_shape=[2],
+                                         auto_pad="SAME")), "no auto_pad 'SAME'")
+        b = Builder()
         self.refuses(b.model(y=b.ConstantOfShape([2**20, 2**20])), "more than 2147483647 elements")
 
     def test_external_data(self):
@@ -132,6 +157,10 @@ class Python(CommandTest):
         os.chdir("inner")
         x = np.ones((3, 5), "f4")
         np.testing.assert_allclose(aiec.compile("model.onnx").run(x=x)["y"], function(x), atol=1e-6)
+        os.mkdir("../links")
+        for name in ("model.onnx", "data"):
+            os.symlink(f"../inner/{name}", f"../links/{name}")
+        aiec.compile("../links/model.onnx")
         data = Path("data").read_bytes()
         Path("data").write_bytes(data[:-1])
         self.refuses(None, "damaged")

@@ -151,6 +151,66 @@ class Others(ModelTest):
             b.Resize(x, "", np.array([1, 1, 0.4, 0.6], "f4"), mode="linear", antialias=1)
         ], None, 1e-4)
 
+    def test_scales_that_give_no_whole_size(self):
+        b = Builder(19)
+        x = b.input("x", [1, 2, 9, 11])
+        ways = itertools.product((0.5, 1.05, 2.5), ("half_pixel", "align_corners"))
+        self.agrees_on(b, [b.Resize(x, "", np.array([1, 1, scale, scale], "f4"), mode="linear",
+                                    coordinate_transformation_mode=mode) for scale, mode in ways])
+
+    def test_sampling(self):
+        b = Builder(20)
+        x, grid = b.input("x", [2, 3, 7, 9]), b.input("grid", [2, 5, 4, 2])
+        self.agrees_on(b, [
+            b.GridSample(x, grid, mode="cubic"),
+            b.GridSample(x, grid, padding_mode="reflection", align_corners=1),
+            b.GridSample(x, b.AffineGrid(b.input("theta", [2, 2, 3]), [2, 3, 4, 6]),
+                         mode="nearest", padding_mode="border"),
+            b.GridSample(b.input("cube", [1, 2, 3, 4, 5]), b.input("points", [1, 2, 2, 3, 3]),
+                         padding_mode="reflection"),
+            b.Col2Im(b.input("blocks", [2, 12, 18]), [6, 7], [3, 2], pads=[1, 0, 1, 1],
+                     strides=[2, 1], dilations=[1, 2])], None, 1e-4)
+
+    def test_loops_and_sequences(self):
+        b, body = Builder(), Builder()
+        rows = b.SplitToSequence(b.input("x", [4, 3]), keepdims=0)
+        step, goes_on = body.input("step", [], "i8"), body.input("goes_on", [], "?")
+        body.nodes.append(onnx.helper.make_node("SequenceAt", [rows, step], ["row"]))
+        total = body.Tanh(body.Add(body.input("before", [3]), "row"))
+        inner = body.model(again=goes_on, after=total, each=body.Neg(total)).graph
+        self.agrees_on(b, [*b.Loop(b.SequenceLength(rows), np.array(True), b.random(3), body=inner,
+                                   outputs=2),
+                           b.ConcatFromSequence(b.SequenceErase(rows, 1), axis=-1, new_axis=1)])
+
+    def test_a_query_that_sees_no_key(self):
+        b = Builder(23)
+        x = b.input("x", [1, 2, 5, 4])
+        self.agrees_on(b, [b.Attention(x, x, x, np.tri(5, k=-1, dtype=bool))])
+
+    def test_weights_of_four_bits(self):
+        b = Builder(21)
+        x = b.input("x", [3, 40])
+
+        def nibbles(kind, *shape):
+            packed = b.rng.bytes((np.prod(shape) + 1) // 2)
+            b.weights.append(onnx.TensorProto(name=f"nibbles{len(b.weights)}", data_type=kind,
+                                              dims=shape, raw_data=packed))
+            return b.weights[-1].name
+
+        zero, bytes_ = nibbles(22, 1), b.rng.integers(0, 256, (5, 3, 8), "u1")
+        sizes = dict(domain="com.microsoft", K=40, N=5, bits=4, block_size=16)
+        self.agrees_on(b, [
+            b.MatMul(x, b.DequantizeLinear(nibbles(21, 40, 5), b.random(3, 5), nibbles(21, 3, 5),
+                                           axis=0, block_size=16)),
+            b.DequantizeLinear(b.QuantizeLinear(x, 0.125, zero), 0.125, zero),
+            b.MatMulNBits(x, bytes_, b.random(15), **sizes),
+            b.MatMulNBits(x, bytes_, b.random(15), bytes_[:, 0, :2].ravel(), **sizes)])
+
+    def test_halves_with_channels_first_map(self):
+        b = Builder()
+        y = b.Conv(b.input("x", [1, 4, 6, 8], "f2"), b.random(4, 4, 1, 1).astype("f2"))
+        self.agrees(b.model(y=y), None, 3e-3, device="npu2", flags=["--dma=literal"])
+
     def test_padding_windows_that_overlap(self):
         b = Builder()
         x, pairs = b.input("x", [5]), np.arange(5)[:, None] + np.arange(2)

@@ -3,7 +3,7 @@
 import math
 import os
 from pathlib import Path
-from typing import Any, Callable, Mapping, Optional, Sequence, Union
+from typing import Any, Mapping, Optional, Sequence, Union
 
 import numpy as np
 
@@ -51,14 +51,13 @@ def _without_sizes(request: Request, threads: Optional[int], error: CompileError
     return GenericGraph(Bundle(request, users_sources(found.sources)), threads, found.parameters)
 
 
-def _compile_model(path: PathLike, defines: Mapping[str, Any],
-                   build: Callable[[PathLike], Graph]) -> Graph:
+def _compile_model(path: PathLike, defines: Mapping[str, Any], **options: Any) -> Graph:
     """The onnx package is optional, and slow to import."""
     try:
         from .onnx._compiled import compile_model
     except ModuleNotFoundError as error:
         raise CompileError(f"aiec: error: {error}") from None
-    return compile_model(path, defines, build)
+    return compile_model(path, defines, options)
 
 
 def compile(source: PathLike, defines: Optional[Mapping[str, Any]] = None,
@@ -78,8 +77,8 @@ def compile(source: PathLike, defines: Optional[Mapping[str, Any]] = None,
     if isinstance(flags, str) or any(flag.startswith(("-I", "-M")) for flag in flags):
         raise ArgumentError("flags takes a list of options, other than -M ones; -I is `include`")
     if os.fspath(source).lower().endswith(".onnx"):
-        return _compile_model(source, defines or {}, lambda path: compile(
-            path, None, top, device, threads, flags=flags, probes=probes, overflow=overflow))
+        return _compile_model(source, defines or {}, top=top, device=device, threads=threads,
+                              flags=(*flags, *probe_flags(probes)), overflow=overflow)
     words = [f"-D{name}={_expression(value)}" for name, value in sorted((defines or {}).items())]
     words += [f"--top={top}"] * (top is not None) + [f"--device={device}"] * (device is not None)
     if overflow not in ("wrap", "trap"):

@@ -1,24 +1,27 @@
 """`aiec.compile` of a model: it is converted into the cache, and compiled from there."""
 
 import os
-from typing import Any, Callable, Mapping, NoReturn, Optional
+from typing import Any, Mapping, Optional
 
 import numpy as np
 
 from .._archives import PathLike
 from .._cache import cache_folder, make_entry
+from .._compile import compile
+from .._elements import Array
 from .._errors import ArgumentError
 from .._generic import SizedByData
-from .._graph import Graph
+from .._graph import Graph, probe_flags
 from ._convert import given_dimensions, make_program, read_model, reporting
 from ._files import save, signature_of
-from ._model import Model
+from ._model import Model, axis_name
 from ._writer import port_names
 
-Build = Callable[[PathLike], Graph]
+Options = Mapping[str, Any]  # of `compile`
+_KEPT_SIZES = 8
 
 
-def _build(path: PathLike, model: Model, dimensions: Mapping[str, int], build: Build) -> Graph:
+def _build(path: PathLike, model: Model, dimensions: Mapping[str, int], options: Options) -> Graph:
     with reporting(path):
         program = make_program(model, dimensions, "model.safetensors")
         folder = cache_folder() / f"model-{signature_of(program)}"
@@ -26,57 +29,82 @@ def _build(path: PathLike, model: Model, dimensions: Mapping[str, int], build: B
         os.utime(folder)
         if not (folder / "model.adf").exists():
             save(program, folder / "model.adf")
-    return build(folder / "model.adf")
+    return compile(folder / "model.adf", **options)
 
 
 class _SymbolicModel(SizedByData):
     """Is converted for the shapes of each run's inputs."""
 
     def __init__(self, path: PathLike, model: Model, given: Mapping[str, int],
-                 build: Build) -> None:
+                 options: Options) -> None:
         super().__init__([])
-        self._path, self._model, self._given, self._build_source = path, model, given, build
+        self._path, self._model, self._given, self._options = path, model, given, options
         names = port_names([*(port.name for port in model.inputs), *model.outputs])
-        self._shapes = {name: port.shape for name, port in zip(names, model.inputs)}
-        self._dimensions: Optional[dict[str, int]] = None
+        self._inputs = dict(zip(names, model.inputs))
+        self._recent: dict[tuple[int, ...], Graph] = {}  # the latest last
 
     def _dimensions_of(self, arrays: Mapping[str, Any]) -> dict[str, int]:
-        """An array may have one more axis in front, of frames."""
+        """An array may have one more axis in front, of frames.
+
+        Axes with one symbol may differ, as they may in ONNX Runtime: models often reuse a name.
+        """
         found = dict(self._given)
-        for name, shape in self._shapes.items():
+        for name, port in self._inputs.items():
             if name not in arrays:
-                raise ArgumentError(f"no array was given for the input '{name}'")
-            given = np.shape(arrays[name])
-            if len(given) - len(shape) not in (0, 1):
-                raise ArgumentError(f"'{name}' has the shape {list(shape)}, but got {list(given)}")
-            for symbol, length in zip(shape[::-1], given[::-1]):
-                if isinstance(symbol, str) and found.setdefault(symbol, length) != length:
+                raise ArgumentError(f"no array was given for the input '{name}'; the model takes "
+                                    f"{', '.join(self._inputs)}")
+            given, sizes = np.shape(arrays[name]), port.sizes(self._given)
+            if len(given) - len(sizes) not in (0, 1):
+                raise ArgumentError(f"'{name}' has the shape {sizes}, but got {list(given)}")
+            for axis, (size, length) in enumerate(zip(sizes, given[len(given) - len(sizes):])):
+                if isinstance(size, str):
+                    found[axis_name(port.name, axis)] = length
+                elif isinstance(port.shape[axis], str) and size != length:
                     raise ArgumentError(
-                        f"'{name}' gives the dimension '{symbol}' the size {length}, "
-                        f"but it is {found[symbol]} already")
+                        f"'{name}' gives the dimension '{port.shape[axis]}' the size {length}, "
+                        f"but it is {size} already")
         return found
 
     def sized(self, /, **arrays: Any) -> Graph:
         dimensions = self._dimensions_of(arrays)
+        key = tuple(dimensions.values())
         with self._turn:
-            if not self._current or dimensions != self._dimensions:
-                self._current = _build(self._path, self._model, dimensions, self._build_source)
-                self._dimensions = dimensions
+            self._current = self._recent[key] = (
+                self._recent.pop(key) if key in self._recent
+                else _build(self._path, self._model, dimensions, self._options))
+            if len(self._recent) > _KEPT_SIZES:
+                del self._recent[next(iter(self._recent))]
             return self._current
 
-    def __reduce__(self) -> NoReturn:
-        raise ArgumentError(
-            "a model with symbolic dimensions can't be copied or probed; use the graph "
-            "that sized() gives, or compile it with defines")
+    def run(self, iterations: Optional[int] = None, /, **arrays: Any) -> dict[str, Array]:
+        """An input with no elements, such as a decoder's first cache, has no port."""
+        graph = self.sized(**arrays)
+        return graph.run(iterations, **{name: array for name, array in arrays.items()
+                                        if name in graph.inputs or name not in self._inputs})
 
-    def probe(self, *names: str) -> NoReturn:
-        self.__reduce__()
+    def probe(self, *names: str) -> Graph:
+        flags = (*self._options["flags"], *probe_flags(names))
+        return _SymbolicModel(self._path, self._model, self._given,
+                              {**self._options, "flags": flags})
+
+    def __copy__(self) -> Graph:
+        return self.probe()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _restore_model, ({"path": os.fspath(self._path), "model": self._model.state(),
+                                 "given": dict(self._given), "options": dict(self._options)},)
 
 
-def compile_model(path: PathLike, defines: Mapping[str, Any], build: Build) -> Graph:
+def _restore_model(state: dict[str, Any]) -> Graph:
+    """Pickles name this function."""
+    return _SymbolicModel(state["path"], Model.from_state(state["model"]), state["given"],
+                          state["options"])
+
+
+def compile_model(path: PathLike, defines: Mapping[str, Any], options: Options) -> Graph:
     with reporting(path):
         model = read_model(path)
         given = given_dimensions(model, defines)
-    if len(given) < len(model.dimensions):
-        return _SymbolicModel(path, model, given, build)
-    return _build(path, model, given, build)
+    if model.open_dimensions(given):
+        return _SymbolicModel(path, model, given, options)
+    return _build(path, model, given, options)

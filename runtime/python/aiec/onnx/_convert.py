@@ -11,7 +11,7 @@ from .._errors import CompileError
 from ._epilogue import fuse_epilogues
 from ._files import check_replaceable, save, weights_path
 from ._fusion import fuse_maps
-from ._model import Model
+from ._model import Model, axis_name
 from ._source import identifier
 from ._translate import check_operators, translate
 from ._writer import Program, write_program
@@ -36,11 +36,13 @@ def read_model(path: PathLike) -> Model:
 
 
 def given_dimensions(model: Model, defines: Mapping[str, Any]) -> dict[str, int]:
-    dimensions = {}
+    dimensions, symbols = {}, model.open_dimensions({})
+    axes = {axis_name(port.name, axis) for port in model.inputs
+            for axis, each in enumerate(port.shape) if isinstance(each, str)}
     for name, value in defines.items():
-        if identifier(name) not in model.dimensions:
+        if identifier(name) not in axes.union(symbols):
             raise ValueError(f"the model has no symbolic dimension {name!a}; it has "
-                             f"{', '.join(model.dimensions) or 'none'}")
+                             f"{', '.join(symbols) or 'none'}")
         if not (str(value).isascii() and str(value).isdigit()):
             raise ValueError(f"the dimension {name!a} takes a whole number, not {value!a}")
         dimensions[identifier(name)] = int(value)
@@ -48,7 +50,7 @@ def given_dimensions(model: Model, defines: Mapping[str, Any]) -> dict[str, int]
 
 
 def make_program(model: Model, dimensions: Mapping[str, int], weights_file: str) -> Program:
-    missing = [name for name in model.dimensions if name not in dimensions]
+    missing = model.open_dimensions(dimensions)
     if missing:
         raise ValueError("the model's inputs have symbolic dimensions; give each a value, as in "
                          + " ".join(f"-D {name}=1" for name in missing))

@@ -1,15 +1,17 @@
 """Reads and checks a model, and gives its inputs their shapes."""
 
+import graphlib
+import re
 from pathlib import Path
-from typing import Any, Mapping, NamedTuple, Union
+from typing import Any, Iterable, Iterator, Mapping, NamedTuple, Union
 
 import onnx
 from google.protobuf.message import DecodeError, Message
 from onnx import checker, helper, shape_inference, version_converter
 
-from ._protos import element_of, tensor_of
+from ._protos import NIBBLES, element_of, tensor_of, with_data
 from ._source import identifier
-from ._tensor import Tensor
+from ._tensor import Constant, Node, Tensor, whole
 
 _NUMPY_BROADCASTING = 7  # the opset from which operands broadcast as NumPy's do
 _DAMAGED = "the file is damaged, or is no ONNX model"
@@ -21,8 +23,40 @@ class ModelInput(NamedTuple):
     element: str
     shape: tuple[Union[int, str], ...]  # a string is a symbolic dimension
 
+    def sizes(self, dimensions: Mapping[str, int]) -> list[Union[int, str]]:
+        """A size for one axis wins over that for its symbol. A symbol with neither stays."""
+        return [dimensions.get(axis_name(self.name, axis), dimensions.get(each, each))
+                if isinstance(each, str) else each for axis, each in enumerate(self.shape)]
+
     def sized(self, dimensions: Mapping[str, int]) -> tuple[int, ...]:
-        return tuple(dimensions[each] if isinstance(each, str) else each for each in self.shape)
+        return tuple(map(int, self.sizes(dimensions)))
+
+
+def axis_name(port: str, axis: int) -> str:
+    return identifier(f"{port}_{axis}")
+
+
+def all_nodes(nodes: Iterable[onnx.NodeProto]) -> Iterator[onnx.NodeProto]:
+    """With those of their branches and loops."""
+    for node in nodes:
+        yield node
+        for attribute in node.attribute:
+            yield from all_nodes(attribute.g.node)
+
+
+def _sort(graph: onnx.GraphProto) -> None:
+    """Converters to f16 and quantisers add their nodes at the end, and runtimes allow that."""
+    givers = {name: at for at, node in enumerate(graph.node) for name in node.output if name}
+    needs = {at: {givers[name] for inner in all_nodes([node]) for name in inner.input
+                  if name in givers} for at, node in enumerate(graph.node)}
+    if all(giver < at for at, earlier in needs.items() for giver in earlier):
+        return
+    try:
+        nodes = [graph.node[at] for at in graphlib.TopologicalSorter(needs).static_order()]
+    except graphlib.CycleError:
+        raise ValueError("the model is not valid: its nodes form a cycle") from None
+    graph.node.extend(nodes)
+    del graph.node[:len(nodes)]
 
 
 def opset_of(imports: "list[onnx.OperatorSetIdProto]") -> int:
@@ -35,7 +69,8 @@ def _input(value: onnx.ValueInfoProto) -> ModelInput:
         if not tensor.HasField("shape"):
             raise ValueError("only tensors with a known number of axes are supported")
         shape = (each.dim_value if each.HasField("dim_value") and each.dim_value >= 0
-                 else identifier(each.dim_param or f"{value.name}_{axis}")
+                 else identifier(each.dim_param) if re.search("[A-Za-z]", each.dim_param)
+                 else axis_name(value.name, axis)
                  for axis, each in enumerate(tensor.shape.dim))
         return ModelInput(value.name, element_of(tensor.elem_type), tuple(shape))
     except ValueError as error:
@@ -57,7 +92,6 @@ class Model:
     """Its weights are taken out of the protobuf, so that checking and converting it copy none."""
 
     def __init__(self, path: Path) -> None:
-        self.folder = path.parent
         try:
             self.proto = onnx.load_model_from_string(path.read_bytes())
         except DecodeError:
@@ -68,21 +102,49 @@ class Model:
             raise ValueError(_DAMAGED)
         if graph.sparse_initializer:
             raise ValueError("sparse initialisers are not supported")
-        self.weights: dict[str, Tensor] = {each.name: tensor_of(each, self.folder)
+        _sort(graph)
+        for body in (graph, *self.proto.functions):
+            for attribute in [each for node in all_nodes(body.node) for each in node.attribute]:
+                _sort(attribute.g)
+                for stored in (attribute.t, *attribute.g.initializer):
+                    if stored.external_data:
+                        stored.CopyFrom(with_data(stored, path))
+        self.weights: dict[str, Tensor] = {each.name: tensor_of(with_data(each, path))
                                            for each in graph.initializer}
-        self.inputs = [_input(each) for each in graph.input if each.name not in self.weights]
-        self.outputs = [each.name for each in graph.output]
+        self._find_ports()
         declared = {each.name for each in graph.input}
         for index, each in reversed(list(enumerate(graph.initializer))):
-            if self.weights[each.name].size > _LARGEST_SHAPE or each.external_data:
+            held = NIBBLES.get(each.data_type, each.data_type)
+            if (self.weights[each.name].size > _LARGEST_SHAPE or each.external_data
+                    or held != each.data_type):
                 if each.name not in declared:
                     graph.input.append(
-                        helper.make_tensor_value_info(each.name, each.data_type, list(each.dims)))
+                        helper.make_tensor_value_info(each.name, held, list(each.dims)))
                 del graph.initializer[index]
 
-    @property
-    def dimensions(self) -> list[str]:
-        return list(dict.fromkeys(each for port in self.inputs for each in port.shape
+    def _find_ports(self) -> None:
+        graph = self.proto.graph
+        self.inputs = [_input(each) for each in graph.input if each.name not in self.weights]
+        self.outputs = [each.name for each in graph.output]
+
+    def state(self) -> dict[str, Any]:
+        """For a pickle, in plain types."""
+        return {"proto": self.proto.SerializeToString(), "opset": self.opset, "weights": {
+            name: (each.element, each.array(), getattr(each.node.operation, "limits"))
+            for name, each in self.weights.items()}}
+
+    @classmethod
+    def from_state(cls, state: Mapping[str, Any]) -> "Model":
+        model = cls.__new__(cls)
+        model.proto, model.opset = onnx.load_model_from_string(state["proto"]), state["opset"]
+        model.weights = {
+            name: whole(Node(Constant(array, limits=limits), element, array.shape, label=name))
+            for name, (element, array, limits) in state["weights"].items()}
+        model._find_ports()
+        return model
+
+    def open_dimensions(self, given: Mapping[str, int]) -> list[str]:
+        return list(dict.fromkeys(each for port in self.inputs for each in port.sizes(given)
                                   if isinstance(each, str)))
 
     def check(self) -> None:

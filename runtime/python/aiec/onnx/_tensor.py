@@ -26,6 +26,7 @@ class Constant(NamedTuple):
     value: Array  # of `held_dtype`
     # If it was dequantised: the integers less their zero point, and their scales, in its shape.
     quantised: Optional[tuple[Array, Array]] = None
+    limits: Optional[tuple[int, int]] = None  # of 4-bit integers, which are held as bytes
 
 
 class Copy(NamedTuple):
@@ -306,6 +307,13 @@ class Tensor:
         """Without its repeats, as one axis for each loop."""
         axes = tuple((loop,) for loop in self.loops if loop.step)
         return Tensor(self.node, axes, self.start, self.padding)
+
+
+@dataclass(frozen=True)
+class TensorSequence:
+    """ONNX's sequence. It exists only while the model is translated."""
+
+    items: Sequence[Tensor]
 
 
 def check_size(shape: Sequence[int]) -> None:

@@ -2,15 +2,15 @@
 
 import inspect
 from collections import ChainMap
-from typing import Any, Iterable, Iterator, Mapping, MutableMapping, Sequence
+from typing import Any, Iterable, Mapping, MutableMapping, Sequence
 
 import numpy as np
 import onnx
 
-from ._model import Model, opset_of
+from ._model import Model, all_nodes, opset_of
 from ._operators import OPERATORS
 from ._protos import tensor_of
-from ._tensor import Input, Node, Tensor, check_size, constant, whole
+from ._tensor import Input, Node, Tensor, TensorSequence, check_size, constant, whole
 
 _DEEPEST = 64  # of functions and branches inside each other
 _MOST_NODES = 2**20
@@ -30,28 +30,23 @@ def _functions(model: Model) -> dict[str, onnx.FunctionProto]:
     return {f"{each.domain}.{each.name}".lstrip("."): each for each in model.proto.functions}
 
 
-def _all_nodes(nodes: Iterable[onnx.NodeProto]) -> Iterator[onnx.NodeProto]:
-    for node in nodes:
-        yield node
-        for attribute in node.attribute:
-            yield from _all_nodes(attribute.g.node)
-
-
 def check_operators(model: Model) -> None:
     """Names every node that we can't translate, at once."""
     functions = _functions(model)
     lacking: dict[str, list[str]] = {}
     for body in (model.proto.graph, *functions.values()):
-        for node in _all_nodes(body.node):
+        for node in all_nodes(body.node):
             if _operator(node) not in OPERATORS and _operator(node) not in functions:
                 lacking.setdefault(ascii(_operator(node))[1:-1], []).append(_describe(node))
     if lacking:
         lines = "".join(f"\n    {name}: {', '.join(nodes)}" for name, nodes in lacking.items())
+        if any(name.startswith("com.microsoft") for name in lacking):
+            lines += "\nif ONNX Runtime has optimised the model, give it as it was before that"
         raise ValueError(f"the model has operators that aiec lacks:{lines}")
 
 
-def _label(results: Iterable[Tensor], label: str) -> None:
-    pending = [result.node for result in results]
+def _label(results: Iterable[Any], label: str) -> None:
+    pending = [result.node for result in results if isinstance(result, Tensor)]
     while pending:
         node = pending.pop()
         if not node.label:
@@ -65,17 +60,19 @@ class _NodeError(ValueError):
 
 class _Translator:
     def __init__(self, model: Model) -> None:
-        self.model, self.functions = model, _functions(model)
+        self.functions = _functions(model)
         self.opset, self.depth, self.count = model.opset, 0, 0
 
     def _value(self, attribute: onnx.AttributeProto, values: Values, bound: Attributes) -> Any:
         value = onnx.helper.get_attribute_value(attribute)
         if isinstance(value, onnx.TensorProto):
-            return tensor_of(value, self.model.folder)
+            return tensor_of(value)
         if isinstance(value, onnx.GraphProto):
-            own = {each.name: tensor_of(each, self.model.folder) for each in value.initializer}
-            return lambda: self.run(value.node, ChainMap(own, values), bound,
-                                    [each.name for each in value.output])
+            own = {each.name: tensor_of(each) for each in value.initializer}
+            names = [each.name for each in value.input]
+            return lambda *inputs: self.run(
+                value.node, ChainMap(dict(zip(names, inputs)), own, values), bound,
+                [each.name for each in value.output])
         if attribute.type == attribute.STRINGS:
             return [each.decode() for each in value]
         return value.decode() if isinstance(value, bytes) else value
@@ -95,7 +92,7 @@ class _Translator:
         self.opset = outer
         return results
 
-    def _results(self, node: onnx.NodeProto, values: Values, bound: Attributes) -> list[Tensor]:
+    def _results(self, node: onnx.NodeProto, values: Values, bound: Attributes) -> list[Any]:
         inputs = [_defined(values, name) if name else None for name in node.input]
         attributes = self._attributes(node.attribute, values, bound)
         if _operator(node) in self.functions:
@@ -105,7 +102,7 @@ class _Translator:
         facts = {"opset": self.opset, "outputs": len(node.output)}
         facts = {key: fact for key, fact in facts.items() if key in asked}
         results = function(*inputs, **{**facts, **attributes})
-        return [results] if isinstance(results, Tensor) else list(results)
+        return [results] if isinstance(results, (Tensor, TensorSequence)) else list(results)
 
     def run(self, nodes: Iterable[onnx.NodeProto], values: Values, bound: Attributes,
             outputs: Sequence[str]) -> list[Tensor]:
@@ -152,6 +149,8 @@ def translate(model: Model, dimensions: Mapping[str, int]
     results = _Translator(model).run(model.proto.graph.node, values, {}, model.outputs)
     outputs = list(zip(model.outputs, results))
     for name, tensor in outputs:
+        if not isinstance(tensor, Tensor):
+            raise ValueError(f"the output {name!a}: only tensors can be ports, not sequences")
         if not tensor.size:
             raise ValueError(f"the output {name!a} has no elements, and a port needs at least one")
     return [node for node in inputs if node.size], outputs

@@ -45,6 +45,12 @@ def port_names(given: Sequence[str]) -> list[str]:
     return [chosen[at] for at in range(len(given))]
 
 
+def _splits_words(tensor: Tensor) -> bool:
+    """Whether a pattern may take less than the whole 32-bit words that a DMA moves."""
+    return not tensor.is_whole and tensor.element in ("bool", "i8", "u8", "i16", "u16", "f16",
+                                                      "bf16")
+
+
 class _Writer:
     def __init__(self, inputs: Sequence[Node], outputs: Sequence[tuple[str, Tensor]],
                  weights_file: str) -> None:
@@ -161,11 +167,16 @@ class _Writer:
         # What goes whole to one place needs no buffer.
         cost = Counter(tensor.node for tensor in used) + Counter(
             tensor.node for tensor in used if not tensor.is_whole)
+        picked = {tensor.node for tensor in used if _splits_words(tensor)}
         for node in nodes:
             if isinstance(node.operation, Call):
                 self._call(node, node.operation, cost[node] == 1)
             elif node.arguments:
                 self._gather(node)
+            elif node in picked and isinstance(node.operation, Input):
+                # On a device the CPU does such a pattern for a buffer, but not for a port.
+                port = self.sources[node]
+                self._wire(port, self._buffer(node, self.names.new(f"{port}_held")))
             else:
                 continue
             self.body.append("")

@@ -7,8 +7,8 @@ from typing import Any, Optional, Sequence
 
 import numpy as np
 
-from .._algebra import (add, apply, apply_to_rows, axis_of, cast, concat, div, lowest, mean,
-                        mul, pad_with, reduce, sub, where, working_element)
+from .._algebra import (add, apply, apply_to_rows, axis_of, cast, concat, div, extremum, lowest,
+                        mean, mul, pad_with, reduce, sub, where, working_element)
 from .._indexing import element_index, ranking, take
 from .._layers import Geometry, average_pool, convolve, matmul, max_pool, transposed_convolve
 from .._tensor import Tensor, constant
@@ -89,7 +89,9 @@ def _split_padding(totals: Sequence[int], auto_pad: str) -> dict[str, Any]:
 def geometry_of(x: Tensor, kernel_shape: Sequence[int], *, auto_pad: str = "NOTSET",
                 strides: Sequence[int] = (), dilations: Sequence[int] = (),
                 pads: Sequence[int] = (), ceil_mode: int = 0) -> Geometry:
-    rank = x.rank - 2
+    rank, auto_pad = x.rank - 2, auto_pad or "NOTSET"
+    if auto_pad not in ("NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER"):
+        raise ValueError(f"there is no auto_pad {auto_pad!a}")
     pads = pads if pads and auto_pad == "NOTSET" else [0] * (2 * rank)
     geometry = Geometry(list(kernel_shape), strides or [1] * rank, dilations or [1] * rank,
                         pads[:rank], pads[rank:], bool(ceil_mode) and auto_pad == "NOTSET")
@@ -316,6 +318,8 @@ def _attention(q: Tensor, k: Tensor, v: Tensor, mask: Optional[Tensor] = None,
     if is_causal:
         earlier = past_key.shape[2] if past_key else 0
         scores = where(constant(np.tri(count, seen, earlier), "bool"), scores, -math.inf)
+    if mask or key_counts:  # a padding token may see no key, and its NaN would spread to the others
+        scores = extremum("max", scores, -65504 if q.element == "f16" else -3.38e38)
     y = matmul(_softmax(scores).reshape(batch, shared, -1, seen), values)
     return [_like(q, y.reshape(batch, heads, count, -1)), keys, values]
 

@@ -6,12 +6,15 @@ Layers see through that, so both forms take one path to the same integer code.
 
 from typing import Any, Callable, Optional
 
-from .._algebra import (LONGEST_ROW, WINDOW, add, apply, axis_of, cast, divisor, mul, pad_with,
-                        reduce, sub, uniform, where)
+import numpy as np
+
+from .._algebra import (LONGEST_ROW, WINDOW, add, apply, axis_of, cast, clip, divisor, mul,
+                        pad_with, reduce, sub, uniform, where)
+from .._indexing import take
 from .._layers import centred, convolve, matmul
 from .._protos import element_of
 from .._quantised import dequantise, quantise
-from .._tensor import Call, Tensor, constant, make
+from .._tensor import Call, Constant, Tensor, constant, make
 from .layers import conv, gemm, geometry_of, per_channel
 from .table import OPERATORS, operator
 
@@ -41,7 +44,9 @@ def _quantize(x: Tensor, scale: Tensor, zero_point: Optional[Tensor] = None, *, 
               block_size: int = 0, output_dtype: int = 0, saturate: int = 1, precision: int = 0
               ) -> Tensor:
     zero_point = zero_point or constant(0, element_of(output_dtype) if output_dtype else "u8")
-    return quantise(x, *(_spread(each, x, axis, block_size) for each in (scale, zero_point)))
+    y = quantise(x, *(_spread(each, x, axis, block_size) for each in (scale, zero_point)))
+    limits = isinstance(zero_point.node.operation, Constant) and zero_point.node.operation.limits
+    return clip(y, *limits) if limits else y
 
 
 _EXTREMES = """<N>(in x: f32[N], out y: f32[2]) {
@@ -136,6 +141,28 @@ def _qgemm(a: Tensor, a_scale: Tensor, a_zero_point: Tensor, b: Tensor, b_scale:
     bias = c and mul(cast(c, "f32"), mul(a_scale, b_scale))
     y = mul(gemm(a, b, bias, transA=transA, transB=transB), alpha)
     return _quantize(y, y_scale, y_zero_point) if y_scale else y
+
+
+@operator("com.microsoft.MatMulNBits")
+def _matmul_n_bits(a: Tensor, b: Tensor, scales: Tensor, zero_points: Optional[Tensor] = None,
+                   groups: Optional[Tensor] = None, bias: Optional[Tensor] = None, *, K: int,
+                   N: int, block_size: int, bits: int = 4, accuracy_level: int = 0) -> Tensor:
+    """Weights in blocks along K, packed from the low bits up. They are dequantised beforehand."""
+    def unpacked(packed: Tensor) -> Tensor:
+        fields = packed.array().reshape(N, -1, 1) >> np.arange(0, 8, bits, dtype="u1")
+        return constant(fields & (2**bits - 1), "u8").reshape(N, -1)
+
+    def of_each_weight(values: Tensor) -> Tensor:
+        return take(values.reshape(N, -1), groups or constant(np.arange(K) // block_size, "i64"), 1)
+
+    if bits not in (2, 4, 8):
+        raise ValueError(f"weights of {bits} bits are not supported")
+    weights = unpacked(b).slice(1, 0, K)
+    zero_points = (of_each_weight(unpacked(zero_points) if zero_points.element == "u8"
+                                  else zero_points) if zero_points
+                   else constant(2**(bits - 1), "u8"))
+    w = mul(sub(cast(weights, a.element), cast(zero_points, a.element)), of_each_weight(scales))
+    return add(matmul(a, w.move(0, 1)), bias or 0)
 
 
 def _around(name: str, count: int) -> Callable[..., Tensor]:

@@ -23,7 +23,8 @@ def _positions(mode: str, length: int, count: int, scale: float, start: float, e
         "half_pixel": centred,
         "half_pixel_symmetric": centred + (length - count / scale) / 2,
         "pytorch_half_pixel": centred * (count > 1),
-        "align_corners": at * last / (length * scale - 1) if count > 1 else at,
+        # As the specification and the runtimes have it. ONNX's reference doesn't round the count.
+        "align_corners": at * last / (count - 1) if count > 1 else at,
         "asymmetric": at / scale,
         "tf_half_pixel_for_nn": (at + 0.5) / scale,
         "tf_crop_and_resize": last * (start + (end - start) * (at / (count - 1) if count > 1
@@ -87,6 +88,8 @@ def _resize(x: Tensor, roi: Optional[Tensor] = None, scales: Optional[Tensor] = 
             factors[:] = {"not_larger": min, "not_smaller": max}[keep_aspect_ratio_policy](factors)
             counts = np.floor(factors * lengths + 0.5)
     check_size([int(count) for count in counts])
+    if (counts == lengths).all() and not crops:  # whatever the scales, in PyTorch and ONNX Runtime
+        return x
     quantised = as_quantised(x) if mode == "nearest" and not crops else None
     y = quantised.values if quantised else x if mode == "nearest" else cast(
         x, working_element(x.element))

@@ -1,7 +1,7 @@
 """Operators that make, arrange and choose elements. Most are views, and compute nothing."""
 
 import math
-from typing import Any, Callable, Optional
+from typing import Any, Optional
 
 import numpy as np
 
@@ -50,17 +50,6 @@ def _range(start: Tensor, limit: Tensor, delta: Tensor) -> Tensor:
 @operator("EyeLike")
 def _eye_like(x: Tensor, *, dtype: Optional[int] = None, k: int = 0) -> Tensor:
     return constant(np.eye(x.shape[0], x.shape[1], k), element_of(dtype) if dtype else x.element)
-
-
-@operator("If")
-def _if(condition: Tensor, *, then_branch: Callable[[], list[Tensor]],
-        else_branch: Callable[[], list[Tensor]]) -> list[Tensor]:
-    if condition.is_constant:
-        return then_branch() if condition.array().item() else else_branch()
-    results = list(zip(then_branch(), else_branch()))
-    if any(a.shape != b.shape for a, b in results):
-        raise ValueError("its branches give different shapes, so a shape depends on the data")
-    return [where(condition.reshape(), a, b) for a, b in results]
 
 
 _INFERENCE_ONLY = """<T, N>(in x: T[N], in drops: bool, out y: T[N]) {
