@@ -50,6 +50,11 @@ typedef struct {
     bool failed;
 } Wiring;
 
+// The elements in the shortest iteration that its Length allows. Any other has a multiple of them.
+static inline int64_t least_volume(const Connection *connection) {
+    return connection->volume / (connection->length ? length_parts(connection->length) : 1);
+}
+
 bool wire_graph(Mapper *mapper);
 Unit *add_unit(Mapper *mapper, TileKind kind, Storage storage);
 // The unit's zeros for MM2S, and its sink for S2MM.

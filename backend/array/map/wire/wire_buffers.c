@@ -183,9 +183,7 @@ static int64_t fifo_volume(const End *end) {
 // The least multiple of `part` with which a tile's locks can count a queue, and that leaves none
 // half full when an iteration ends, however short a Length makes that; or `part` itself.
 static int64_t coarser_part(const TileModel *model, const End *end, int64_t length, int64_t part) {
-    const Connection *connection = end->connection;
-    int64_t cuts = connection->length ? length_parts(connection->length) : 1;
-    int64_t whole = gcd64(end->delay, connection->volume / cuts);
+    int64_t whole = gcd64(end->delay, least_volume(end->connection));
     for (int64_t parts = model->lock_limit - 1; parts > 1; parts--) {
         int64_t coarse = round_up(ceil_divide(length, parts), part);
         if (whole && whole % coarse == 0)

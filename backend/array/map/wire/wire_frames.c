@@ -95,8 +95,7 @@ int64_t padded_unit(const Connection *connection) {
             return 0;
         volume = has_slack(end) ? end_volume(end) : volume;
     }
-    int64_t parts = connection->length ? length_parts(connection->length) : 1;
-    return (volume ? volume : connection->volume / parts) * element_bytes(connection->element);
+    return (volume ? volume : least_volume(connection)) * element_bytes(connection->element);
 }
 
 int connection_padding(Mapper *mapper, const Connection *connection) {
