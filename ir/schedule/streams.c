@@ -143,6 +143,14 @@ static bool is_cyclic_end(const Graph *graph, const bool *cyclic, const End *end
            cyclic[connection_vertex(graph, end)];
 }
 
+bool readers_may_meet(Ir *ir, const Graph *graph, const Buffer *buffer) {
+    const bool *cyclic = find_cyclic(ir, graph, false);
+    int count = 0;
+    vec_each (reader, &buffer->readers)
+        count += is_cyclic_end(graph, cyclic, *reader);
+    return count > 1;
+}
+
 static void leave_unproved(Graph *graph, const End *end, const char *why) {
     if (graph->unproved)
         return;

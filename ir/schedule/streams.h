@@ -12,3 +12,5 @@ bool check_streams(Ir *ir, const Graph *graph);
 void size_fifos(Ir *ir, Graph *graph);
 // Sets `needs_fifos`, and if it does, each node's `uses_fifos` and what is paced.
 void choose_fifos(Ir *ir, Graph *graph);
+// False if no path joins any two of a buffer's readers, except through the buffer itself.
+bool readers_may_meet(Ir *ir, const Graph *graph, const Buffer *buffer);

@@ -233,8 +233,13 @@ bool back_off_routing(Mapper *mapper) {
 
 bool back_off_waits(Mapper *mapper) {
     bool found = false;
-    vec_each (unit, &mapper->units)
-        if ((*unit)->adds_waits && can_save_descriptors(*unit) && !mapper->infeasible)
-            found |= save_descriptors(mapper, *unit);
+    vec_each (unit, &mapper->units) {
+        if (!(*unit)->adds_waits || !can_save_descriptors(*unit) || mapper->infeasible)
+            continue;
+        // The steps before the host's help take a slot away, which nothing would prove on FIFOs.
+        if (mapper->graph->needs_fifos)
+            (*unit)->choice->budget = BUDGET_HOST_ORDERED - 1;
+        found |= save_descriptors(mapper, *unit);
+    }
     return found;
 }

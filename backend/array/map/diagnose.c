@@ -426,11 +426,13 @@ void warn_of_mapping(Mapper *mapper, const Mapping *mapping) {
             buffer_access_varies(storage->buffer) || !tile_is_host(storage->tile) ||
             !should_report(mapper, storage->span))
             continue;
+        bool on_fifos = mapping->graph->needs_fifos && storage->buffer->readers.count > 1;
         report_warning(mapper->ir->diagnostics, storage->span,
                        "'%s' is kept in external memory: a memory tile of %s must run its patterns "
                        "with no help from the host, and has too few descriptors or locks for "
-                       "that; use fewer loops, borders or slots, or declare it external",
-                       storage->name, mapper->device->name);
+                       "that%s; use fewer loops, borders or slots, or declare it external",
+                       storage->name, mapper->device->name,
+                       on_fifos ? ", or to let its readers drift apart as FIFOs may need" : "");
         note_use(mapper, storage->name);
     }
 }

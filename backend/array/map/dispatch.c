@@ -351,7 +351,25 @@ static void diagnose_dispatch(Dispatcher *d, const char *stalled) {
     }
 }
 
+// No dry run can play a graph on FIFOs, so its mapping may add no wait of that kind.
+static bool check_unproved_waits(Mapper *mapper) {
+    vec_each (unit, &mapper->units) {
+        const Storage *storage = (*unit)->storage;
+        if (!(*unit)->adds_waits)
+            continue;
+        if (should_report(mapper, storage->span))
+            report_error(mapper->ir->diagnostics, storage->span,
+                         "in a tile of %s, the readers of '%s' must take each round together, "
+                         "which could deadlock a graph that runs on FIFOs; make it 'external'",
+                         mapper->device->name, storage->name);
+        return false;
+    }
+    return true;
+}
+
 bool plan_dispatch(Mapper *mapper) {
+    if (mapper->graph->needs_fifos && !check_unproved_waits(mapper))
+        return false;
     Mapping *mapping = mapper->mapping;
     Dispatcher d = {.mapper = mapper, .mapping = mapping};
     bool proves = needs_proof(mapper);
@@ -368,8 +386,8 @@ bool plan_dispatch(Mapper *mapper) {
                             : lap_of_jobs(mapper, core));
     }
     if (valid && shares_channels(mapping)) {
-        DryRunOutcome outcome =
-            dry_run_replay(mapper->arena, mapping, MAX_DRY_RUN_EFFORT, &stalled);
+        DryRunOutcome outcome = dry_run_replay(mapper->arena, mapping, DRY_PORTS_HOLD_SLOTS,
+                                               MAX_DRY_RUN_EFFORT, &stalled);
         valid = outcome == DRY_RUN_DONE;
         d.too_long = outcome == DRY_RUN_TOO_LONG;
     }

@@ -3,6 +3,7 @@
 // round.
 #include "backend/array/map/wire/wire.h"
 
+#include "ir/schedule/streams.h"
 #include "support/integer.h"
 
 // Gives `written` and `read` the relay's side of a handshake with each writer and each reader.
@@ -89,14 +90,17 @@ static void pass_on(TileRelay *relay, const Handshakes *from, const Handshakes *
 }
 
 // One stream does both halves in turn, so no reader starts a round before all have ended the last.
-// That is a wait which the schedule's proof lacks.
+// That is a wait which the schedule's proof lacks. On FIFOs, where no host's list is run, it can do
+// harm only if the readers' paths meet.
 void relay_in_tile(Wiring *wiring, Rounds *rounds) {
     Mapper *mapper = wiring->mapper;
     const Buffer *buffer = rounds->buffer;
     const SlotRing *ring = &rounds->ring;
     TileRelay relay = {.mapper = mapper, .unit = ring->unit};
     ring->unit->is_relayed = true;
-    ring->unit->adds_waits = rounds->readers.count > 1 && ring->count > 1;
+    ring->unit->adds_waits =
+        rounds->readers.count > 1 && ring->count > 1 &&
+        (!mapper->graph->needs_fifos || readers_may_meet(mapper->ir, mapper->graph, buffer));
     const char *name = arena_printf(mapper->arena, "the %s of %s",
                                     rounds->margin ? "margin" : "relay", buffer->name);
     int64_t count = rounds->lead / element_bytes(buffer->type->element);
