@@ -3,9 +3,12 @@
 
 #include "design.hpp"
 
+#include <algorithm>
+#include <cerrno>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <sstream>
 #include <stdexcept>
 #include <string>
 
@@ -36,44 +39,57 @@ inline std::string shape_text(const std::vector<int64_t> &shape) {
     return "(" + text + ")";
 }
 
-// What follows a key of the header.
-inline const char *npy_field(const std::string &header, const std::string &key) {
-    size_t at = header.find("'" + key + "':");
-    at = at == header.npos ? at : header.find_first_not_of(' ', at + key.size() + 3);
-    return at == header.npos ? "" : header.c_str() + at;
+// The value of a key in the header, which is a Python dict, without its quotes or brackets.
+inline std::string npy_field(const std::string &header, const std::string &key) {
+    size_t at = header.find(':', header.find(key));
+    at = header.find_first_not_of(": \t\n'\"([", at);
+    return at == header.npos ? "" : header.substr(at, header.find_first_of("'\")]}", at) - at);
 }
 
-// The frames may be stacked along a new first axis, or follow each other along their own.
+// Whether a file's type is NumPy's `wanted`. One byte has no order, whatever a writer says.
+inline bool is_npy_type(const std::string &given, const std::string &wanted) {
+    return given.size() == wanted.size() && !given.compare(1, given.npos, wanted, 1) &&
+           (given[0] != '>' || wanted[0] == '|');
+}
+
+// The frames may be stacked along new first axes, or follow each other along their own.
+inline bool has_frames(const std::vector<int64_t> &shape, const std::vector<int64_t> &frame) {
+    if (shape.size() != frame.size() || frame.empty())
+        return shape.size() >= frame.size() &&
+               std::equal(frame.rbegin(), frame.rend(), shape.rbegin());
+    return shape[0] % frame[0] == 0 &&
+           std::equal(frame.begin() + 1, frame.end(), shape.begin() + 1);
+}
+
 inline Bytes read_npy(const std::string &path, const Array &array) {
     Bytes file = read_file(path);
     if (file.size() < 12 || file.compare(0, 6, "\x93NUMPY"))
         fail(path + " is not a .npy file");
     size_t start = file[6] == 1 ? 10 : 12, length = 0;
     memcpy(&length, &file[8], start - 8);
-    std::string header = file.substr(start, length),
-                type = std::string("'") + array.numpy_type + "'";
+    std::string header = file.substr(start, length), type = array.numpy_type;
     file.erase(0, start + length);
-    if (strncmp(npy_field(header, "descr"), type.c_str(), type.size()) ||
-        *npy_field(header, "fortran_order") != 'F')
-        fail("'" + std::string(array.name) + "' takes the type " + type + " in C order, which " +
-             path + " doesn't have; save np.ascontiguousarray(array, " + type + ")");
     std::vector<int64_t> shape;
     double bytes = atoi(array.numpy_type + 2);
-    for (const char *at = npy_field(header, "shape"); *at && *at != ')'; at++) {
-        if (*at >= '0' && *at <= '9' && (at[-1] < '0' || at[-1] > '9')) {
-            shape.push_back(strtoll(at, nullptr, 10));
-            bytes *= double(shape.back());
-        }
+    int long_axes = 0;
+    std::istringstream lengths(npy_field(header, "shape"));
+    for (int64_t count; lengths >> count; lengths.ignore(header.size(), ',')) {
+        shape.push_back(count);
+        bytes *= double(count);
+        long_axes += count > 1;
     }
+    if (!is_npy_type(npy_field(header, "descr"), type) ||
+        (npy_field(header, "fortran_order")[0] != 'F' && long_axes > 1))
+        fail("'" + std::string(array.name) + "' takes the type '" + type + "' in C order, which " +
+             path + " doesn't have; save np.ascontiguousarray(array, '" + type + "')");
     if (bytes != double(file.size()))
         fail(path + " is damaged: its length is not what its header says");
-    bool fits =
-        !file.empty() && file.size() % array.bytes == 0 && shape.size() >= array.shape.size();
-    for (size_t i = 1; fits && i < array.shape.size(); i++)
-        fits = shape.end()[-i] == array.shape.end()[-i];
-    if (!fits)
+    if (file.empty() || !has_frames(shape, array.shape))
         fail("'" + std::string(array.name) + "' takes whole frames of the shape " +
              shape_text(array.shape) + ", but " + path + " has " + shape_text(shape));
+    if (array.element == Element::boolean)
+        for (char &byte : file)
+            byte = byte != 0;
     return file;
 }
 
