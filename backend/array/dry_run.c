@@ -23,10 +23,17 @@ typedef struct {
     const Job *job;
     int target;
     int64_t count;
-    int trips; // a cell: those that are left
+    int trips;           // a cell: those that are left
+    const Channel *port; // if not NULL, the core moves a firing's items through it
 } Instruction;
 
 typedef VEC(Instruction) Instructions;
+
+typedef struct {
+    Instructions program;
+    int at;
+    CoreTurns turns;
+} DryCore;
 
 // The tasks that were pushed onto one of a shim's channels, and are not done.
 typedef struct {
@@ -39,6 +46,7 @@ typedef struct {
     const Channel *channel;
     Instructions program;
     TaskQueue *queue; // NULL unless it waits to be pushed
+    DryCore *core;    // NULL unless it is a port that blocks
     int64_t *bytes;   // for each descriptor
     int at, descriptor, descriptor_left, left, finished;
     int64_t finish_time;
@@ -50,12 +58,6 @@ typedef struct {
 } DryJob;
 
 typedef struct {
-    Instructions program;
-    int at;
-    CoreTurns turns;
-} DryCore;
-
-typedef struct {
     int64_t sweep; // 0 if it holds nothing
     int64_t *values;
     int *turn_counts; // for each core
@@ -65,6 +67,7 @@ typedef struct {
 struct DryRun {
     Arena *arena;
     const Mapping *mapping;
+    DryRunPorts ports;
     bool chooses, moved;
     int64_t effort, sweep;
     VEC(Cell) cells; // the locks come first
@@ -109,12 +112,32 @@ static void add_tasks(DryRun *run, Instructions *program, const Tasks *tasks) {
     }
 }
 
-static void add_turns(DryRun *run, Instructions *program, const CoreTurns *turns) {
-    vec_each (turn, turns) {
-        int target = program->count;
-        add_turns(run, program, &turn->body);
-        add_instruction(run, program, (Instruction){NULL, turn->job, target, .count = turn->count});
+static void add_ports(DryRun *run, DryCore *core, const Job *job, DmaDirection direction) {
+    for (int i = 0; i < job->node->kernel->ports.count; i++) {
+        const Channel *port = job->bindings[i].port;
+        if (!port || port->direction != direction)
+            continue;
+        run->channels[port->id].core = core;
+        add_instruction(run, &core->program, (Instruction){.port = port});
     }
+}
+
+static void add_turns(DryRun *run, DryCore *core, const CoreTurns *turns) {
+    vec_each (turn, turns) {
+        Instruction last = {NULL, turn->job, core->program.count, .count = turn->count};
+        add_turns(run, core, &turn->body);
+        if (turn->job && run->ports == DRY_PORTS_BLOCK) {
+            add_ports(run, core, turn->job, S2MM);
+            add_instruction(run, &core->program, (Instruction){.job = turn->job});
+            add_ports(run, core, turn->job, MM2S);
+            last.job = NULL;
+        }
+        add_instruction(run, &core->program, last);
+    }
+}
+
+static const Instruction *next_instruction(const DryRun *run, const DryCore *core) {
+    return &core->program.items[get(run, core->at)];
 }
 
 // Ends one trip of the instruction at the cell `at`. False after its last.
@@ -155,6 +178,8 @@ static bool has_turn(const DryChannel *state) {
 
 // Takes a channel as far as it goes without its stream. Gives the bytes that it could then move.
 static int64_t advance(DryRun *run, DryChannel *state) {
+    if (state->core && next_instruction(run, state->core)->port != state->channel)
+        return 0;
     while (!get(run, state->descriptor_left) && run->effort-- > 0) {
         int64_t at = get(run, state->descriptor);
         const Task *task = state->program.items[get(run, state->at)].task;
@@ -184,6 +209,8 @@ static void move(DryRun *run, DryChannel *state, int64_t bytes) {
         return;
     const Descriptor *descriptor = &state->channel->descriptors.items[get(run, state->descriptor)];
     release(run, descriptor->release);
+    if (state->core && descriptor->release.lock)
+        end_trip(run, &state->core->program, state->core->at);
     set(run, state->descriptor, descriptor->next);
     if (descriptor->next >= 0 || end_trip(run, &state->program, state->at) || !state->queue)
         return;
@@ -255,9 +282,9 @@ static void step_core(DryRun *run, const Core *core, DryCore *state) {
         if (chosen && core->jobs.count > 1)
             vec_push(run->arena, &state->turns, (CoreTurn){chosen, .count = 1});
     } else {
-        while (!(chosen = state->program.items[get(run, state->at)].job))
+        while (!(chosen = next_instruction(run, state)->job) && !next_instruction(run, state)->port)
             end_trip(run, &state->program, state->at);
-        if (!can_fire(run, chosen))
+        if (!chosen || !can_fire(run, chosen))
             return;
         end_trip(run, &state->program, state->at);
     }
@@ -368,10 +395,12 @@ static void add_dry_channel(DryRun *run, Map *queues, const Channel *channel) {
     state->queue = *queue = *queue ? *queue : arena_new(run->arena, TaskQueue);
 }
 
-static DryRun *start(Arena *arena, const Mapping *mapping, int64_t effort, bool chooses) {
+static DryRun *start(Arena *arena, const Mapping *mapping, DryRunPorts ports, int64_t effort,
+                     bool chooses) {
     DryRun *run = arena_new(arena, DryRun);
     *run = (DryRun){arena,
                     mapping,
+                    ports,
                     chooses,
                     .effort = effort,
                     .one_bit = arena_array(arena, bool, mapping->locks.count),
@@ -395,14 +424,14 @@ static DryRun *start(Arena *arena, const Mapping *mapping, int64_t effort, bool 
         }
     }
     for (int i = 0; i < mapping->cores.count && !chooses; i++) {
-        add_turns(run, &run->cores[i].program, &mapping->cores.items[i].order);
+        add_turns(run, &run->cores[i], &mapping->cores.items[i].order);
         run->cores[i].at = new_cell(run, 0);
     }
     return run;
 }
 
 DryRun *dry_run_open(Arena *arena, const Mapping *mapping, int64_t effort) {
-    return start(arena, mapping, effort, true);
+    return start(arena, mapping, DRY_PORTS_HOLD_SLOTS, effort, true);
 }
 
 void dry_run_push(DryRun *run, const Channel *channel) {
@@ -431,9 +460,9 @@ CoreTurns dry_run_turns(const DryRun *run, int index) {
     return run->cores[index].turns;
 }
 
-DryRunOutcome dry_run_replay(Arena *arena, const Mapping *mapping, int64_t effort,
-                             const char **stalled) {
-    DryRun *run = start(arena, mapping, effort, false);
+DryRunOutcome dry_run_replay(Arena *arena, const Mapping *mapping, DryRunPorts ports,
+                             int64_t effort, const char **stalled) {
+    DryRun *run = start(arena, mapping, ports, effort, false);
     int64_t *waits = arena_array(arena, int64_t, mapping->channels.count);
     vec_each (step, &mapping->host) {
         if (step->kind == HOST_PUSH)

@@ -11,10 +11,18 @@ typedef struct DryRun DryRun;
 
 typedef enum { DRY_RUN_DONE, DRY_RUN_STALLED, DRY_RUN_TOO_LONG } DryRunOutcome;
 
+// What a core's stream and cascade ports are like.
+typedef enum {
+    DRY_PORTS_HOLD_SLOTS, // as the mapping says
+    // They store nothing. The core reads all of a firing's items before it takes any lock, and
+    // writes all after it has released them, port by port.
+    DRY_PORTS_BLOCK,
+} DryRunPorts;
+
 // Runs the host's list and the cores' orders as they stand, for at most `effort` steps. After a
 // stall, `*stalled` names one that fell short.
-DryRunOutcome dry_run_replay(Arena *arena, const Mapping *mapping, int64_t effort,
-                             const char **stalled);
+DryRunOutcome dry_run_replay(Arena *arena, const Mapping *mapping, DryRunPorts ports,
+                             int64_t effort, const char **stalled);
 
 // Starts a run for one who has those still to choose. A core fires whichever of its jobs is ready
 // and furthest behind, and a channel that is `shared` has its queue to itself.

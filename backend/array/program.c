@@ -1,5 +1,54 @@
 #include "backend/array/program.h"
 
+#include "support/integer.h"
+
+static void add_carry(Arena *arena, Carries *carries, Carry carry) {
+    if (carry.bytes)
+        vec_push(arena, carries, carry);
+}
+
+// After its last window, a core has put the margin in front of the one that would be next.
+static void carry_margins(Arena *arena, Carries *carries, const Job *job) {
+    for (int i = 0; i < job->node->kernel->ports.count; i++) {
+        const JobBinding *binding = &job->bindings[i];
+        const Storage *storage = binding->storage;
+        int64_t next = job->node->firings / binding->every % storage->slots;
+        add_carry(arena, carries,
+                  (Carry){storage, next * storage->pitch + binding->offset, binding->offset,
+                          binding->margin_bytes});
+    }
+}
+
+static void carry_storage(Arena *arena, Carries *carries, const Storage *storage) {
+    const Buffer *buffer = storage->buffer;
+    if (storage->kind == STORAGE_STATE)
+        add_carry(arena, carries, (Carry){storage, .bytes = storage->bytes});
+    // A delay is a ring, which starts with its elements at the front.
+    if (storage->kind == STORAGE_DELAY) {
+        int64_t size = element_bytes(storage->end->connection->element);
+        int64_t bytes = storage->end->delay * size;
+        int64_t at = storage->end->connection->volume * size % storage->bytes;
+        int64_t first = min64(bytes, storage->bytes - at);
+        add_carry(arena, carries, (Carry){storage, at, 0, first});
+        add_carry(arena, carries, (Carry){storage, 0, first, bytes - first});
+    }
+    if (storage->kind != STORAGE_BUFFER || !buffer ||
+        !(buffer->writers.count || buffer_is_frame(buffer) || buffer->kind == BUFFER_PARAMETER))
+        return;
+    add_carry(arena, carries,
+              (Carry){storage, buffer->rounds % storage->slots * storage->pitch, 0,
+                      buffer_has_margin(buffer) ? storage->bytes - type_bytes(buffer->type) : 0});
+}
+
+Carries find_carries(Arena *arena, const Mapping *mapping) {
+    Carries carries = {0};
+    vec_each (job, &mapping->jobs)
+        carry_margins(arena, &carries, job);
+    vec_each (storage, &mapping->storage)
+        carry_storage(arena, &carries, *storage);
+    return carries;
+}
+
 ArrayProgram *program_of_mapping(Arena *arena, const Mapping *mapping) {
     ArrayProgram *program = arena_new(arena, ArrayProgram);
     *program = (ArrayProgram){.device = mapping->device, .graph = mapping->graph};

@@ -28,11 +28,16 @@ typedef struct {
     int64_t bytes;
 } Carry;
 
+typedef VEC(Carry) Carries;
+
+// All that one iteration of a mapping leaves for the next.
+Carries find_carries(Arena *arena, const Mapping *mapping);
+
 typedef struct {
     // Its graph's frames are the handovers that it uses, and the ports of the whole graph.
     const Mapping *mapping;
     const Handover **handovers; // for each buffer of that graph; NULL where it is none
-    VEC(Carry) carries;
+    Carries carries;
 } ArrayPhase;
 
 typedef struct {

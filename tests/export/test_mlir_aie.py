@@ -29,6 +29,11 @@ def files(**arrays):
     return [f"{name}={name}.npy" for name in arrays]
 
 
+def state_results(x, turns):
+    sums = x.reshape(-1, 3, 8).sum(1, np.int32)
+    return (sums + np.arange(len(sums), dtype=np.int32)[:, None] % turns).reshape(FRAMES, 2, 8)
+
+
 class ExportTest(CommandTest):
     def export(self, source, *words):
         self.passes(AIEC, "export", source, "--to", "mlir-aie", "-o", PROJECT, *words)
@@ -86,14 +91,27 @@ class Runs(ExportTest):
         np.save("wide.npy", x.astype(np.int64))
         np.save("short.npy", x[:2])
         np.save("turned.npy", x.swapaxes(1, 2).copy())
+        np.save("fortran.npy", np.asfortranarray(x))
+        np.save("swapped.npy", x.astype(">i4"))
+        np.save("halves.npy", x.reshape(-1, 32, 8))
         Path("cut.npy").write_bytes(Path("x.npy").read_bytes()[:-8])
         for word, message in [("token=21", "but it must be at most 20"),
                               ("n=1.5", "can't hold 1.5"),
                               ("x=wide.npy", "takes the type '<i4'"), ("x=cut.npy", "is damaged"),
                               ("x=short.npy", "'x' has 2 frames, but there are 4 iterations"),
                               ("x=turned.npy", "whole frames of the shape (64, 8, )"),
+                              ("x=fortran.npy", "in C order"), ("x=swapped.npy", "takes the type"),
+                              ("x=halves.npy", "has (8, 32, 8, )"),
                               ("z=1", "no port or parameter 'z'")]:
             self.fails(2, message, *host, word)
+
+        # As other writers have them.
+        header = b'{"shape" : (4L,9L,11L), "fortran_order" : False, "descr" : "<u1"}\n'
+        Path("other.npy").write_bytes(b"\x93NUMPY\2\0" + len(header).to_bytes(4, "little") + header
+                                      + image.tobytes())
+        np.save("rows.npy", x.reshape(-1, 8))
+        self.passes(*host, "image=other.npy", "x=rows.npy", "--expect", "crop=crop.npy",
+                    "--expect", "head=head.npy")
 
     def test_delays_streams_and_c(self):
         x, gain = noise(np.int32, 48), np.int32([2, -3, 5, 7])
@@ -106,6 +124,26 @@ class Runs(ExportTest):
                 echoed[i] += echoed[i - lag] * int(gains[(i - lag) // 48])
             self.gives(dict(x=frames, gain=gains), echoed=echoed.astype(np.int64).astype(np.int32))
             self.gives(dict(x=x), summed=summed.astype(np.int32))
+
+    def test_streams_that_a_core_could_not_serve_become_windows(self):
+        x = noise(np.int32, 32)
+        for flags, ports in [("-DLATE=8", ("aiec_get", "aie.get_cascade")),
+                             ("-DLATE=16", ("aie.get_cascade",))]:
+            text = self.export(LIB / "streams.adf", "-O0", flags)
+            self.assertEqual(tuple(each for each in ("aiec_get", "aie.get_cascade") if each in text),
+                             ports)
+            self.gives(dict(x=x), y=4 * x + 1)
+
+    def test_a_context_that_is_loaded_again_gives_no_wrong_result(self):
+        x = noise(np.int32, 6, 8)
+        host = ["env", "NPU_SLEEPS=1", PROJECT / "build/host", *files(x=x), "y=y.npy"]
+        self.export(LIB / "state.adf", "-O0")
+        self.build()
+        self.passes(*host)
+        np.testing.assert_array_equal(np.load("y.npy"), state_results(x, 2))
+        self.export(LIB / "state.adf", "-O0", "-DTURNS=3")
+        self.gives(dict(x=x), y=state_results(x, 3))
+        self.fails(2, "the graph's history is lost", *host)
 
     def test_state_and_margins_outlast_phases(self):
         self.assertIn("@phase2", self.export(LIB / "phases.adf", "-O0"))
@@ -136,6 +174,49 @@ class Layout(ExportTest):
         for source in LIB.glob("*.adf"):
             self.assertIn("aie.runtime_sequence", self.export(source, "--device", "npu1"))
 
+    def test_which_ports_a_core_keeps(self):
+        def ports(*flags):
+            text = self.export(LIB / "streams.adf", *flags)
+            return [kind for kind in ("aiec_get", "aie.get_cascade") if kind in text]
+
+        self.assertEqual(ports("-DDELAY=8"), ["aie.get_cascade"])
+        self.assertEqual(ports("-DCASCADED=4"), ["aiec_get"])
+
+    def test_what_outlasts_an_iteration(self):
+        """Each kernel fires six times, and has a window of its output for three of those."""
+        for lasts, body in [
+            (False, "n = (n + 1) % 2; y = x + n;"),
+            (True, "n = (n + 1) % 4; y = x + n;"),
+            (False, "n = following(n); y = x + n;"),
+            (True, "if x[0] > 0 { n = (n + 1) % 2; } y = x + n;"),
+            (True, "n = (n + p) % 2; y = x + n;"),
+            (False, "n += 1; y = x;"),
+            (False, "s = select(phase(y) == 0, x, s + x); y = s;"),
+            (True, "s = select(phase(y) == 1, x, s + x); y = s;"),
+            (False, "s = select(phase(y) == 1, x, s + x); if phase(y) == 2 { y = s; }"),
+            (False, "s = restarted(s, phase(y) == 0) + x; y = s;"),
+            (True, "s = restarted(s, x[0] == 0) + x; y = s;"),
+            (True, "if phase(y) == 0 { s[0:7] = 0; } s += x; y = s;"),
+            (True, "for i in 0..p { s = 0; } s += x; y = s;"),
+            (False, "s += x; if phase(y) == 2 { y = s; s = 0; }"),
+            (True, "s += x; if phase(y) == 2 { y = s; s = 1; }"),
+            (True, "y = x; if s[0] > 0 { y = 0; } s = x;"),
+            (True, "y[n] = 1; n = x[0] & 7;"),
+            (True, "y = x[n]; n = x[0] & 7;"),
+            (True, "var a = x; var b = x; for i in 0..3 { y = a; a = b; b = s; } s = x;"),
+            (True, "y = s; s = n; n = x[0];"),
+        ]:
+            Path("g.adf").write_text(f"""
+                fn following(n) {{ return select(n == 2, 0, n + 1); }}
+                fn restarted(s, now) {{ return select(now, 0, s); }}
+                kernel k(in x: i32[8], out y: i32[8] @every(3), param p: i32) {{
+                state n: i32; state s: i32[8]; {body} }}
+                graph main(in x: i32[48], out y: i32[16], param p: i32 = 1) {{
+                node k = k(p = p); connect x -> k.x; connect k.y -> y; }}""")
+            self.assertEqual("%has_run" in self.export("g.adf"), lasts, body)
+        for source in ("loops.adf", "vectors.adf"):
+            self.assertIn("%has_run", self.export(LIB / source))
+
     def test_windows_make_way_for_a_large_stack(self):
         Path("g.adf").write_text("""import std.dsp;
             graph main(in x: cf32[5, 1025], out y: f32[5, 2048]) {
@@ -160,7 +241,7 @@ class Refusals(ExportTest):
         self.assertFalse(PROJECT.exists())
 
     def test_a_stream_with_no_count(self):
-        self.refuses(4, "the data decides", """kernel k(in x: i32 @stream, out y: i32 @stream) {
+        self.refuses(4, "fixed beforehand.*'x' is a stream of any length", """kernel k(in x: i32 @stream, out y: i32 @stream) {
             let v = read(x); if v > 0 { write(y, v); } }
             graph main(in x: i32 @stream, out y: i32 @stream) {
             node n = k(); connect x -> n.x; connect n.y -> y; }""")

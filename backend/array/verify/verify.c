@@ -234,8 +234,8 @@ static bool verify_progress(MappingVerifier *verifier) {
     const Mapping *mapping = verifier->mapping;
     const char *stalled;
     return mapping->graph->needs_fifos || verifier->device->boundless ||
-           dry_run_replay(verifier->arena, mapping, MAX_REPLAY_EFFORT, &stalled) !=
-               DRY_RUN_STALLED ||
+           dry_run_replay(verifier->arena, mapping, DRY_PORTS_HOLD_SLOTS, MAX_REPLAY_EFFORT,
+                          &stalled) != DRY_RUN_STALLED ||
            reject(verifier, "%s would wait for ever", stalled);
 }
 

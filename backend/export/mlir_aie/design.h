@@ -72,6 +72,8 @@ typedef struct {
     int64_t *stack_bytes;    // for each core
     int *packet_ids;         // for each channel that is shared
     NpuCarries carries;
+    // It is the only phase, and its tiles hold something from one iteration to the next.
+    bool must_stay_loaded;
     Channel saver;  // a shim's, to which those are sent
     Text functions; // the declarations of those that its cores call
     Map declared;
@@ -90,15 +92,24 @@ typedef struct {
     VEC(NpuDevice) devices;
     Map entries;               // by kernel
     VEC(const char *) objects; // the names of the files in kernels/ that are compiled
+    bool floats_differ;        // in any of them
     Text moves;                // the functions of kernels/aiec_moves.cc
     Map defined;
     VEC(const Job *) cramped; // those whose tiles lack their job_room()
+    Map lasting;              // see state_lasts()
     Map external;             // an NpuAddress, by port or handover
     int64_t argument_bytes[NPU_ARGUMENTS];
 } NpuDesign;
 
 // design_refuse.c: reports all that the target can't express, as far as the mapping alone shows it.
 void refuse_for_npu(const NpuDesign *design, const ArrayPhase *phase);
+
+// design_streams.c
+// NULL if the program is proved to run on its cores' own stream and cascade ports; else one of
+// those.
+const End *find_unproved_port(NpuDesign *design);
+// Makes all ports of this kind windows, which is what their kernels' functions take them for.
+void make_ports_windows(const Graph *graph, PortKind kind);
 
 // design_entry.c: writes kernels/.
 void print_entries(NpuDesign *design);
@@ -127,6 +138,10 @@ const Storage *length_storage(const NpuDevice *device, const Job *job);
 int64_t staged_bytes(const JobBinding *binding);
 
 // design_carries.c
+// NULL if no core holds it.
+const Job *carry_holder(const Mapping *mapping, const Carry *carry);
+// Whether an iteration can depend on what the last one left there.
+bool carry_matters(NpuDesign *design, const Mapping *mapping, const Carry *carry);
 void plan_carries(NpuDesign *design, NpuDevice *device);
 void refuse_carry(const NpuDesign *design, const Storage *storage, const char *why);
 bool core_carries(const NpuDevice *device, Tile core);
@@ -135,6 +150,9 @@ int carry_lock(const NpuDevice *device, Tile core);
 static inline const char *carry_lock_name(Arena *arena, Tile core) {
     return arena_printf(arena, "%%carry_%d_%d", core.column, core.row);
 }
+
+// A shim's lock that each load clears and each dispatch sets, in a device that must stay loaded.
+#define LOADED_LOCK "%has_run"
 
 // design_tiles.c: the whole of aie.mlir, through the three below.
 void print_module(NpuDesign *design);

@@ -2,8 +2,12 @@
 //
 // The host can write a tile's memory, but not read it. So such a core waits until the sequence has
 // written them, does its order once, and then, when it is asked, sends them to a shim as packets.
+//
+// A single phase leaves them where they are. But the driver loads a context again whenever it has
+// suspended the NPU or lent it to another, so the host program checks that this has not happened.
 #include "backend/export/mlir_aie/design.h"
 
+#include "backend/export/mlir_aie/lasting_state.h"
 #include "support/integer.h"
 
 #include <stdlib.h>
@@ -15,8 +19,7 @@ void refuse_carry(const NpuDesign *design, const Storage *storage, const char *w
                  design->device->name, storage->name, why);
 }
 
-// NULL if no core holds it.
-static const Job *find_holder(const Mapping *mapping, const Carry *carry) {
+const Job *carry_holder(const Mapping *mapping, const Carry *carry) {
     vec_each (job, &mapping->jobs)
         for (int i = 0; i < job->node->kernel->function->interface_count; i++)
             if (job->bindings[i].storage == carry->storage &&
@@ -25,11 +28,17 @@ static const Job *find_holder(const Mapping *mapping, const Carry *carry) {
     return NULL;
 }
 
-static bool is_taken(const Mapping *mapping, Tile tile, ChannelKind kind, DmaDirection direction,
-                     int number) {
+// The variables of C code are the host's where no one tile holds them.
+bool carry_matters(NpuDesign *design, const Mapping *mapping, const Carry *carry) {
+    if (carry->storage->kind != STORAGE_STATE)
+        return !tile_is_host(carry->storage->tile);
+    return state_lasts(design->export->ir, &design->lasting, carry_holder(mapping, carry)->node);
+}
+
+static bool is_taken(const Mapping *mapping, const Channel *wanted) {
     vec_each (each, &mapping->channels)
-        if (tile_equal((*each)->tile, tile) && (*each)->kind == kind &&
-            (*each)->direction == direction && (*each)->number == number)
+        if (tile_equal((*each)->tile, wanted->tile) && (*each)->direction == wanted->direction &&
+            (*each)->number == wanted->number)
             return true;
     return false;
 }
@@ -39,7 +48,7 @@ static bool find_shim(const NpuDesign *design, NpuDevice *device) {
         for (int number = 0; number < tile_model(design->device, shim)->channels; number++) {
             device->saver =
                 (Channel){CHANNEL_DMA, .tile = shim, .direction = S2MM, .number = number};
-            if (!is_taken(device->mapping, shim, CHANNEL_DMA, S2MM, number))
+            if (!is_taken(device->mapping, &device->saver))
                 return true;
         }
     }
@@ -66,8 +75,6 @@ static const char *find_obstacle(const NpuDesign *design, NpuDevice *device, con
         return "only a DMA uses it";
     if (job->node->kernel->external && carry->storage->kind == STORAGE_STATE)
         return "the linker decides where it is";
-    if (is_taken(device->mapping, job->tile, CHANNEL_CORE, MM2S, 0))
-        return "its core's stream port is in use";
     if (carry_lock(device, job->tile) == tile_model(design->device, job->tile)->locks)
         return "its core's tile has no lock left";
     return find_shim(design, device) ? NULL : "its phase leaves no shim channel free";
@@ -83,11 +90,15 @@ static int compare_carries(const void *a, const void *b) {
 
 void plan_carries(NpuDesign *design, NpuDevice *device) {
     NpuCarries found = {0};
-    vec_each (carry, &device->phase->carries) {
-        const Storage *storage = carry->storage;
-        const Job *job = find_holder(device->mapping, carry);
-        if (tile_is_host(storage->tile) && storage->kind != STORAGE_STATE)
+    Carries all = find_carries(design->arena, device->mapping);
+    vec_each (carry, &all) {
+        if (!carry_matters(design, device->mapping, carry))
             continue;
+        device->must_stay_loaded = design->devices.count == 1;
+        if (device->must_stay_loaded)
+            return;
+        const Storage *storage = carry->storage;
+        const Job *job = carry_holder(device->mapping, carry);
         const char *obstacle = find_obstacle(design, device, carry, job);
         if (obstacle) {
             refuse_carry(design, storage, obstacle);

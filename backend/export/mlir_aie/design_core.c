@@ -142,6 +142,13 @@ static void move_items(CorePrinter *p, const Job *job, int port) {
     region_line(region, "}");
 }
 
+// In the order that DRY_PORTS_BLOCK proves.
+static void move_streams(CorePrinter *p, const Job *job, DmaDirection direction) {
+    for (int i = 0; i < job->node->kernel->ports.count; i++)
+        if (job->bindings[i].port && job->bindings[i].port->direction == direction)
+            move_items(p, job, i);
+}
+
 // The values of a port's counters in one firing. Each is NULL where it would always be 0.
 typedef struct {
     const char *slot, *held;
@@ -150,11 +157,6 @@ typedef struct {
 static PortPlace open_port(CorePrinter *p, const Job *job, int port) {
     const JobBinding *binding = &job->bindings[port];
     PortPlace place = {0};
-    if (binding->port) {
-        if (binding->port->direction == S2MM)
-            move_items(p, job, port);
-        return place;
-    }
     if (binding->storage->slots > 1)
         place.slot = load(p, port_counter(p, "slot", job, port));
     if (binding->every > 1)
@@ -171,11 +173,6 @@ static void close_port(CorePrinter *p, const Job *job, int port, PortPlace place
                        const char *ends_iteration) {
     const JobBinding *binding = &job->bindings[port];
     const Storage *storage = binding->storage;
-    if (binding->port) {
-        if (binding->port->direction == MM2S)
-            move_items(p, job, port);
-        return;
-    }
     const char *is_last = NULL;
     if (place.held) {
         const char *held = compute(p, "addi", place.held, 1);
@@ -257,8 +254,9 @@ static void print_firing(CorePrinter *p, const Job *job) {
     }
     begin_if(p, takes_place);
     PortPlace *places = arena_array(p->arena, PortPlace, node->kernel->function->interface_count);
+    move_streams(p, job, S2MM);
     for (int i = 0; i < node->kernel->ports.count; i++)
-        if (node->ends[i])
+        if (node->ends[i] && !job->bindings[i].port)
             places[i] = open_port(p, job, i);
     call_kernel(p, job, places);
     if (job->gate.core_release.lock) {
@@ -266,11 +264,10 @@ static void print_firing(CorePrinter *p, const Job *job) {
         use_lock(p, "Release", job->gate.core_release);
         end_if(p, is_last);
     }
-    // A stream may block, so the windows go first.
-    for (int streams = 0; streams < 2; streams++)
-        for (int i = 0; i < node->kernel->ports.count; i++)
-            if (node->ends[i] && (job->bindings[i].port != NULL) == streams)
-                close_port(p, job, i, places[i], node->length ? is_last : NULL);
+    for (int i = 0; i < node->kernel->ports.count; i++)
+        if (node->ends[i] && !job->bindings[i].port)
+            close_port(p, job, i, places[i], node->length ? is_last : NULL);
+    move_streams(p, job, MM2S);
     end_if(p, takes_place);
 }
 

@@ -195,6 +195,8 @@ static void print_edits(HostPrinter *p, const NpuDevice *device) {
             text_printf(p->text, "    phase.polled.push_back({%d, %d, %d});\n", lock->tile.column,
                         lock->tile.row, lock->number);
     }
+    if (device->must_stay_loaded)
+        text_printf(p->text, "    phase.must_stay_loaded = true;\n");
     vec_each (each, &device->shifts)
         text_printf(p->text,
                     "    phase.shifts.push_back({%" PRId64 ", {%d, %" PRId64 "}, %" PRId64 "});\n",

@@ -34,21 +34,19 @@ static void refuse_ports(Diagnostics *diagnostics, const Job *job) {
     const Kernel *kernel = job->node->kernel;
     for (int i = 0; i < kernel->ports.count; i++) {
         const Port *port = &kernel->ports.items[i];
-        if (port->async || (kernel->external && port_has_handle(port))) {
+        if (kernel->external && port_has_handle(port))
             report_error(diagnostics, port->span,
-                         "mlir-aie has none of ADF's streams and asynchronous buffers for '%s'; "
-                         "make it a plain window, or use --to vitis",
+                         "mlir-aie has none of ADF's streams for '%s'; make it a window, or use "
+                         "--to vitis",
                          port->name);
-        } else if (port->kind == PORT_CASCADE && port->role == ROLE_IN) {
-            int64_t read = type_bytes(port->type);
-            int64_t written = type_bytes(end_port(job->node->ends[i]->connection->source)->type);
-            if (read != written && (read % NPU_CASCADE_BYTES || written % NPU_CASCADE_BYTES))
-                report_error(diagnostics, port->span,
-                             "a cascade moves %d bytes at a time, but a firing writes %" PRId64
-                             " and '%s' reads %" PRId64 "; make those equal, or multiples of %d",
-                             NPU_CASCADE_BYTES, written, port->name, read, NPU_CASCADE_BYTES);
-        }
     }
+}
+
+static Span find_fifo_user(const Graph *graph) {
+    vec_each (node, &graph->nodes)
+        if ((*node)->uses_fifos)
+            return (*node)->span;
+    return graph->span;
 }
 
 void refuse_for_npu(const NpuDesign *design, const ArrayPhase *phase) {
@@ -56,11 +54,12 @@ void refuse_for_npu(const NpuDesign *design, const ArrayPhase *phase) {
     const Mapping *mapping = phase->mapping;
     const Graph *graph = mapping->graph;
     if (graph->needs_fifos) {
-        report_error(diagnostics, graph->unproved ? graph->unproved_span : graph->span,
-                     "the data decides how much '%s' moves, but an NPU runs a list of transfers "
-                     "that is fixed beforehand; give each stream a count and leave TLAST alone, or "
-                     "use --to vitis",
-                     graph->name);
+        report_error(diagnostics, graph->unproved ? graph->unproved_span : find_fifo_user(graph),
+                     "an NPU runs a list of transfers that is fixed beforehand, so it needs a "
+                     "graph that moves whole firings, but %s; use windows or streams with counts, "
+                     "or --to vitis",
+                     graph->unproved ? graph->unproved
+                                     : "this one uses TLAST or its core's own streams");
         return;
     }
     vec_each (job, &mapping->jobs)

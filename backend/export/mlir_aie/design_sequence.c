@@ -281,6 +281,12 @@ void print_sequence(NpuDesign *design, NpuDevice *device, Text *text) {
         {.arena = arena},
         arena_array(arena, ListedChannel, device->mapping->channels.count),
         .written = arena_alloc(arena, sizeof *p.written * (size_t)design->device->columns)};
+    if (device->must_stay_loaded) {
+        region_comment(&p.region,
+                       "The tiles keep the graph's history. If the driver has loaded them "
+                       "again, the host program's poll for this 1 fails.");
+        region_line(&p.region, "aiex.set_lock(%s, 1)", LOADED_LOCK);
+    }
     restore_carries(&p);
     vec_each (step, &device->mapping->host) {
         if (step->kind == HOST_PUSH)

@@ -31,6 +31,7 @@ const char *dense_words(Arena *arena, const Constant *value, int64_t bytes) {
 static bool tile_is_used(const NpuDevice *device, Tile tile) {
     const Mapping *mapping = device->mapping;
     bool used = device->carries.count; // they may pass through any
+    used |= device->must_stay_loaded && tile_equal(tile, (Tile){0});
     vec_each (storage, &mapping->storage)
         used |= device->storage[(*storage)->id].count && tile_equal((*storage)->tile, tile);
     vec_each (lock, &mapping->locks)
@@ -79,6 +80,8 @@ static void print_memory(Arena *arena, const NpuDevice *device, Tile tile, MlirR
     if (core_carries(device, tile))
         region_line(region, "%s = aie.lock(%s, %d) {init = 0 : i32}", carry_lock_name(arena, tile),
                     value, carry_lock(device, tile));
+    if (device->must_stay_loaded && tile_equal(tile, (Tile){0}))
+        region_line(region, "%s = aie.lock(%s, 0) {init = 0 : i32}", LOADED_LOCK, value);
 }
 
 // The sizes count only the words that are read, and the offset is that of the first of them.
@@ -153,6 +156,7 @@ static void print_chains(const NpuDesign *design, const NpuDevice *device, Tile 
     int count = 0;
     vec_each (each, &device->mapping->channels) {
         const Channel *channel = *each;
+        assert(channel->kind != CHANNEL_FIFO);
         if (channel->kind != CHANNEL_DMA || !tile_equal(channel->tile, tile))
             continue;
         assert(!channel_needs_host(channel));

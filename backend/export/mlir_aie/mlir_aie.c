@@ -38,8 +38,12 @@ static void print_makefile(const NpuDesign *design, const char *check) {
     text_printf(text, "\nINCLUDES =");
     vec_each (folder, &export->include_folders)
         print_folder(export, text, *folder);
-    text_printf(text, "\nCHECK = %s\nTOLERANCE ?= %s\n\ninclude rules.mk\n", check,
-                export->scalar ? "0" : "1e-3");
+    text_printf(
+        text,
+        "\nCHECK = %s\n# How far a float may be off, as a share of its output's greatest.\n"
+        "TOLERANCE ?= %s\n# And an integer, which may have been rounded from such a float.\n"
+        "INTEGER_TOLERANCE ?= %d\n\ninclude rules.mk\n",
+        check, export->scalar ? "0" : "1e-3", design->floats_differ);
     export_shipped_file(export, "npu/rules.mk", "rules.mk");
 }
 
@@ -64,43 +68,59 @@ static NpuDesign begin_design(Export *export) {
     return design;
 }
 
-// A printed kernel may take more than the mapper guessed. Gives a mapping with room for those that
-// did, or NULL.
-static const ArrayProgram *map_again(const NpuDesign *design, Map *rooms) {
-    Ir *ir = design->export->ir;
+// A printed kernel may take more than the mapper guessed. False if none does that had not before.
+static bool add_rooms(const NpuDesign *design, Map *rooms) {
     size_t known = rooms->count;
     vec_each (job, &design->cramped) {
         int64_t bytes = job_room(design, *job);
-        *pointer_map_slot(ir->arena, rooms, (*job)->node->kernel) =
-            arena_copy(ir->arena, &bytes, sizeof bytes);
+        *pointer_map_slot(design->arena, rooms, (*job)->node->kernel) =
+            arena_copy(design->arena, &bytes, sizeof bytes);
     }
-    const ArrayProgram *program =
-        rooms->count > known
-            ? map_with_rooms(ir, design->export->program->graph, design->device, rooms)
-            : NULL;
-    return program && !verify_program(ir, program) ? program : NULL;
+    return rooms->count > known;
 }
 
-// Only the last attempt is heard. Those before it leave no files.
-static NpuDesign fit_design(Export *export) {
+static const ArrayProgram *map_again(const Export *export, const Map *rooms) {
+    const ArrayProgram *program =
+        map_with_rooms(export->ir, export->program->graph, export->program->device, rooms);
+    return program && !verify_program(export->ir, program) ? program : NULL;
+}
+
+static void report_windows(Ir *ir, const End *port, PortKind kind, bool fits) {
+    (fits ? report_note : report_error)(
+        ir->diagnostics, port->span,
+        "a core's own port can't serve '%s', so the export makes windows of all %s%s",
+        end_name(ir, port), kind == PORT_CASCADE ? "cascades" : "streams",
+        fits ? "" : ", and those don't fit; declare them so, and `aiec check` says why");
+}
+
+// Changes the export's program until it has what the printed design needs, or can't be made to. The
+// attempts are not heard, and leave no files.
+static void refit_program(Export *export) {
     Ir *ir = export->ir;
     Diagnostics *own = ir->diagnostics;
     Map rooms = {0};
-    const ArrayProgram *program = export->program;
-    do {
+    for (const ArrayProgram *program = export->program; program;) {
+        export->program = program;
         Export attempt = *export;
-        attempt.program = export->program = program;
         ir->diagnostics = &(Diagnostics){.sources = own->sources};
         NpuDesign design = begin_design(&attempt);
-        program = map_again(&design, &rooms);
+        const End *port = ir->diagnostics->error_count ? NULL : find_unproved_port(&design);
+        PortKind kind = port ? end_port(port)->kind : PORT_WINDOW;
+        if (port)
+            make_ports_windows(program->graph, kind);
+        program = port || add_rooms(&design, &rooms) ? map_again(export, &rooms) : NULL;
         ir->diagnostics = own;
-    } while (program);
-    return begin_design(export);
+        if (port)
+            report_windows(ir, port, kind, program);
+    }
 }
 
 void export_mlir_aie(Export *export) {
     Diagnostics *diagnostics = export->ir->diagnostics;
-    NpuDesign design = fit_design(export);
+    refit_program(export);
+    if (diagnostics->error_count)
+        return;
+    NpuDesign design = begin_design(export);
     if (design.cramped.count) {
         const Job *job = design.cramped.items[0];
         report_error(diagnostics, job->node->span,

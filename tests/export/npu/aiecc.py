@@ -11,11 +11,15 @@ from pathlib import Path
 from export.npu import module
 
 WRITE, BLOCK_WRITE, MASK_WRITE, MASK_POLL, WAIT, PATCH = 0, 1, 3, 4, 0x80, 0x81
-SHIM_DESCRIPTORS, SHIM_CONTROL, LOCKS = 0x1D000, 0x1D200, 0x1F000
+SHIM_DESCRIPTORS, SHIM_CONTROL = 0x1D000, 0x1D200
 
 
 def address(tile: module.Tile, offset: int) -> int:
     return tile[0] << 25 | tile[1] << 20 | offset
+
+
+def lock_address(tile: module.Tile, number: int) -> int:
+    return address(tile, {0: 0x14000, 1: 0xC0000}.get(tile[1], 0x1F000) + 16 * number)
 
 
 def block_write(at: int, words: list[int]) -> list[int]:
@@ -48,7 +52,7 @@ def assemble(device: module.Device) -> list[int]:
         if found := re.match(r"%(\w+) = aie\.buffer", line):
             places[found[1]] = address(module.tile_of(line), module.attributes_of(line)["address"])
         elif found := re.match(r"%(\w+) = aie\.lock\(\S+ (\d+)\)", line):
-            places[found[1]] = address(module.tile_of(line), LOCKS + 16 * int(found[2]))
+            places[found[1]] = lock_address(module.tile_of(line), int(found[2]))
         elif found := re.match(r'memref\.global "private" constant @(\w+)', line):
             data = module.dense_bytes(line, module.memref_bytes(line))
             assert data

@@ -1,9 +1,11 @@
 """An NPU that is configured by the text of aie.mlir, and runs instruction lists. xrt/ talks to it.
 
 It shares nothing with the compiler. Memory starts as rubbish, streams store nothing, and the cores
-and channels move in a random order, and may run ahead of the host or lag behind it."""
+and channels move in a random order, and may run ahead of the host or lag behind it. With
+$NPU_SLEEPS, the context is loaded again before each dispatch, as the driver does after a pause."""
 
 import ctypes
+import os
 import random
 import re
 import sys
@@ -151,7 +153,7 @@ class Machine:
             if contents := module.dense_bytes(line, count):
                 self.buffers[name][2][:] = np.frombuffer(contents, np.uint8)
         elif found := re.search(r"= aie\.lock\(\S+ (\d+)\) {init = (\d+) : i32}$", line):
-            register = aiecc.address(module.tile_of(line), aiecc.LOCKS + 16 * int(found[1]))
+            register = aiecc.lock_address(module.tile_of(line), int(found[1]))
             assert register not in self.locks
             self.locks[name] = self.locks[register] = Lock(module.tile_of(line), int(found[2]))
         elif line.startswith("aie.flow("):
@@ -387,9 +389,12 @@ def main() -> None:
     for request in requests:
         command, _, rest = request.decode().rstrip("\n").partition(" ")
         if command == "load":
+            image = Path(rest)
+        if command == "load" or "NPU_SLEEPS" in os.environ:
             for library in machine.libraries if machine else ():
                 _ctypes.dlclose(library._handle)
-            machine = Machine(Path(rest))
+            machine = Machine(image)
+        if command == "load":
             continue
         words, *arguments = (np.frombuffer(requests.read(size), "<i4").copy()
                              for size in module.numbers(rest))

@@ -6,45 +6,6 @@
 #include "backend/array/map/phase/extract.h"
 #include "backend/array/map/search.h"
 #include "backend/array/map/wire/wire.h"
-#include "support/integer.h"
-
-static void add_carry(Arena *arena, ArrayPhase *phase, Carry carry) {
-    if (carry.bytes)
-        vec_push(arena, &phase->carries, carry);
-}
-
-// After its last window, a core has put the margin in front of the one that would be next.
-static void carry_margins(Arena *arena, ArrayPhase *phase, const Job *job) {
-    for (int i = 0; i < job->node->kernel->ports.count; i++) {
-        const JobBinding *binding = &job->bindings[i];
-        const Storage *storage = binding->storage;
-        int64_t next = job->node->firings / binding->every % storage->slots;
-        add_carry(arena, phase,
-                  (Carry){storage, next * storage->pitch + binding->offset, binding->offset,
-                          binding->margin_bytes});
-    }
-}
-
-static void carry_storage(Arena *arena, ArrayPhase *phase, const Storage *storage) {
-    const Buffer *buffer = storage->buffer;
-    if (storage->kind == STORAGE_STATE)
-        add_carry(arena, phase, (Carry){storage, .bytes = storage->bytes});
-    // A delay is a ring, which starts with its elements at the front.
-    if (storage->kind == STORAGE_DELAY) {
-        int64_t size = element_bytes(storage->end->connection->element);
-        int64_t bytes = storage->end->delay * size;
-        int64_t at = storage->end->connection->volume * size % storage->bytes;
-        int64_t first = min64(bytes, storage->bytes - at);
-        add_carry(arena, phase, (Carry){storage, at, 0, first});
-        add_carry(arena, phase, (Carry){storage, 0, first, bytes - first});
-    }
-    if (storage->kind != STORAGE_BUFFER || !buffer ||
-        !(buffer->writers.count || is_callers(buffer)))
-        return;
-    add_carry(arena, phase,
-              (Carry){storage, buffer->rounds % storage->slots * storage->pitch, 0,
-                      buffer_has_margin(buffer) ? storage->bytes - type_bytes(buffer->type) : 0});
-}
 
 // NULL for one of the caller's frames. `known` has the others, by their buffer or connection.
 static const Handover *handover_of(Arena *arena, ArrayProgram *program, Map *known,
@@ -69,10 +30,7 @@ static void add_phase(Arena *arena, ArrayProgram *program, Map *handovers, const
                         .handovers = arena_array(arena, const Handover *, graph->buffers.count)};
     vec_each (buffer, &graph->buffers)
         phase.handovers[(*buffer)->id] = handover_of(arena, program, handovers, *buffer);
-    vec_each (job, &mapping->jobs)
-        carry_margins(arena, &phase, job);
-    vec_each (storage, &mapping->storage)
-        carry_storage(arena, &phase, *storage);
+    phase.carries = find_carries(arena, mapping);
     vec_push(arena, &program->phases, phase);
 }
 

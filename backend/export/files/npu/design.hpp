@@ -111,7 +111,7 @@ struct Restored {
     TileAddress address;
 };
 
-// A core sets it to 1 when it has done with the last iteration's parameters.
+// A dispatch waits until it is 1. A core sets one when it has done with its parameters.
 struct PolledLock {
     int column, row, number;
 };
@@ -140,6 +140,9 @@ struct Phase {
     std::vector<PolledLock> polled = {};
     std::vector<Shift> shifts = {};
     std::vector<Cut> cuts = {};
+    // Its tiles keep the graph's history. Loading it clears lock 0 of the first shim, and its
+    // sequence sets that.
+    bool must_stay_loaded = false;
 };
 
 struct Design {

@@ -68,9 +68,7 @@ class InstructionList {
     std::vector<uint32_t> finish(const std::vector<PolledLock> &polled) const {
         std::vector<uint32_t> list(words.begin(), words.begin() + header_words);
         for (const PolledLock &lock : polled)
-            list.insert(list.end(),
-                        {mask_poll, 0, place({lock.column, lock.row, 0x1f000u + 16 * lock.number}),
-                         0, 1, 0x3f, 7 * 4});
+            list.insert(list.end(), {mask_poll, 0, place(lock), 0, 1, 0x3f, 7 * 4});
         for (size_t at = header_words; at < words.size(); at += length(at))
             if (!dropped.count(at))
                 list.insert(list.end(), &words[at], &words[at] + length(at));
@@ -82,7 +80,7 @@ class InstructionList {
   private:
     enum : uint32_t { write, block_write, mask_write = 3, mask_poll, wait = 0x80, patch };
     enum : size_t { header_words = 4, write_value = 4, block_data = 4, patch_offset = 10 };
-    static constexpr uint32_t uses_next = 1 << 26;
+    static constexpr uint32_t uses_next = 1 << 26, shim_locks = 0x14000, core_locks = 0x1f000;
 
     std::vector<uint32_t> words;
     // These have the places of instructions among the words.
@@ -92,6 +90,11 @@ class InstructionList {
 
     static uint32_t place(TileAddress address) {
         return uint32_t(address.column) << 25 | uint32_t(address.row) << 20 | address.offset;
+    }
+
+    static uint32_t place(PolledLock lock) {
+        return place(TileAddress{lock.column, lock.row,
+                                 (lock.row ? core_locks : shim_locks) + 16 * lock.number});
     }
 
     uint32_t *fields(int64_t descriptor) {
@@ -111,12 +114,12 @@ class InstructionList {
     }
 
     // A descriptor is a block of 8 words, whose second is then patched. Of single words, the
-    // sequence writes only its tasks to the shims.
+    // sequence writes only its tasks and one lock to the shims.
     void note(size_t at) {
         uint32_t opcode = words[at] & 0xff;
         if (opcode == block_write) {
             blocks[words[at + 2]] = at;
-        } else if (opcode == write && !(words[at + 2] >> 20 & 31)) {
+        } else if (opcode == write && !(words[at + 2] >> 20 & 31) && words[at + 2] != shim_locks) {
             pushes.push_back(at);
         } else if (opcode == wait) {
             waits.push_back(at);

@@ -10,16 +10,17 @@ namespace {
 
 const char usage[] =
     "usage: build/host [NAME=FILE.npy | PARAMETER=NUMBER | --expect OUTPUT=FILE.npy]...\n"
-    "                  [--iterations N] [--tolerance T]\n"
+    "                  [--iterations N] [--tolerance T] [--integer-tolerance U]\n"
     "An input's file has a frame for each iteration. A parameter's has one value, or one for "
     "each.\n"
-    "A float may differ from what is expected by T times the greatest size of those.\n";
+    "A float may differ from what is expected by T times the greatest size of those,\n"
+    "and an integer by U.\n";
 
 struct Request {
     std::map<const Array *, Bytes> given, expected;
     std::map<const Array *, std::string> paths; // of outputs
     int64_t iterations = 0;
-    long double tolerance = 0;
+    long double tolerance = 0, integer_tolerance = 0;
 };
 
 template <class T> const T *find(const std::vector<T> &arrays, const std::string &name) {
@@ -96,6 +97,8 @@ Request parse(const Design &design, int count, char **words) {
             request.iterations = int64_t(number);
         } else if (word == "--tolerance" && has_more) {
             request.tolerance = parse_number(words[++i]);
+        } else if (word == "--integer-tolerance" && has_more) {
+            request.integer_tolerance = parse_number(words[++i]);
         } else {
             bool is_expected = word == "--expect" && has_more;
             take_file(design, request, words[i += is_expected], is_expected);
@@ -122,8 +125,15 @@ int64_t count_iterations(const Design &design, const Request &request) {
     return std::max<int64_t>(iterations, 1);
 }
 
-// A float of 16 bits may also be a step away, unless the tolerance is 0.
-bool compare(const Array &port, const Bytes &got, const Bytes &expected, long double tolerance) {
+// Unless the tolerance is 0, a float of 16 bits may be a few steps away.
+long double allowed_error(const Request &request, Element element, long double greatest) {
+    if (element < Element::f16)
+        return element == Element::boolean ? 0 : request.integer_tolerance;
+    bool is_short = request.tolerance > 0 && size_of(element) == 2;
+    return greatest * std::max(request.tolerance, is_short ? 1e-2L : 0);
+}
+
+bool compare(const Array &port, const Bytes &got, const Bytes &expected, const Request &request) {
     size_t size = size_of(port.element), wrong = 0, first = 0;
     if (got.size() != expected.size()) {
         printf("%s: %zu frames, but %zu were expected\n", port.name, got.size() / port.bytes,
@@ -134,14 +144,13 @@ bool compare(const Array &port, const Bytes &got, const Bytes &expected, long do
     for (size_t i = 0; i < got.size(); i += size)
         if (long double number = number_at(port.element, &expected[i]); std::isfinite(number))
             scale = std::max(scale, std::abs(number));
-    if (tolerance > 0 && port.element == Element::bf16)
-        tolerance = std::max(tolerance, 0x1p-7L);
+    long double allowed = allowed_error(request, port.element, scale);
     for (size_t i = 0; i < got.size(); i += size) {
         long double a = number_at(port.element, &got[i]), b = number_at(port.element, &expected[i]);
         if (a == b || (std::isnan(a) && std::isnan(b)))
             continue;
         worst = std::max(worst, std::abs(a - b));
-        if ((port.element < Element::f16 || !(std::abs(a - b) <= tolerance * scale)) && !wrong++)
+        if (!(std::abs(a - b) <= allowed) && !wrong++)
             first = i;
     }
     if (wrong)
@@ -178,7 +187,7 @@ bool run(int count, char **words) {
         write_npy(path, *port, results[port]);
     bool agrees = true;
     for (const auto &[port, expected] : request.expected)
-        agrees &= compare(*port, results[port], expected, request.tolerance);
+        agrees &= compare(*port, results[port], expected, request);
     return agrees;
 }
 

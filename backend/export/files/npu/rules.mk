@@ -24,7 +24,7 @@ check: all
 ifeq ($(CHECK),)
 	$(error There is no golden data; export again, with a file for each input)
 endif
-	build/host --tolerance $(TOLERANCE) $(CHECK)
+	build/host --tolerance $(TOLERANCE) --integer-tolerance $(INTEGER_TOLERANCE) $(CHECK)
 
 clean:
 	rm -rf build

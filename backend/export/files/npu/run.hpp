@@ -118,6 +118,9 @@ class Runner {
     // The kernel's arguments are an opcode, the list, its length and the sequence's own.
     static constexpr int list_argument = 1, first_buffer = 3;
     static constexpr unsigned run_list = 3;
+    static constexpr char lost_history[] =
+        ". If the driver suspended the NPU or lent it to another program, the graph's history is "
+        "lost; start again, and keep the NPU awake and to this program";
 
     struct Loaded {
         xrt::hw_context context;
@@ -255,7 +258,10 @@ class Runner {
                                                        shift.bytes.scale);
         for (const Cut &cut : phase.cuts)
             list.cut_task(cut, bytes_of(cut.extent) - cut.bytes_before);
-        return list.finish(phase.polled);
+        std::vector<PolledLock> polled = phase.polled;
+        if (has_run && phase.must_stay_loaded)
+            polled.push_back({0, 0, 0});
+        return list.finish(polled);
     }
 
     void dispatch(size_t index) {
@@ -272,7 +278,8 @@ class Runner {
         ert_cmd_state state = run.wait();
         if (state != ERT_CMD_STATE_COMPLETED)
             fail("the NPU did not finish '" + std::string(design.phases[index].name) +
-                 "'; XRT gives the state " + std::to_string(state));
+                 "'; XRT gives the state " + std::to_string(state) +
+                 (has_run && design.phases[index].must_stay_loaded ? lost_history : ""));
         for (Argument argument : {outputs, work})
             buffers[argument].sync(XCL_BO_SYNC_BO_FROM_DEVICE);
     }
