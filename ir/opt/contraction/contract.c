@@ -31,12 +31,10 @@ typedef struct {
 typedef struct {
     const ContractionPass *pass;
     Raiser r;
-    // Some sum gains; and some does even if loops remain that fetch its results one by one. Those
-    // of two loops lie the wrong way for one of them, which only an OP_MMUL makes up for.
-    bool gains, gains_in_part;
-    Map analyses; // by loop
-    Map moved;    // the stores that now stand before the nest
-    Map stayed;   // the Variables that have a store which doesn't
+    bool gains, gains_in_part; // of some sum; see gains_alone()
+    Map analyses;              // by loop
+    Map moved;                 // the stores that now stand before the nest
+    Map stayed;                // the Variables that have a store which doesn't
 } Distribution;
 
 static const LoopAnalysis *analysis_of(Distribution *d, const Op *loop) {
@@ -97,6 +95,14 @@ static void begin_raising(Distribution *d, const Op *op) {
     d->r.t.builder.span = op->span;
 }
 
+// Whether a schedule gains even if loops remain that fetch its results one by one. Those of two
+// loops lie the wrong way for one of them, which only an OP_MMUL makes up for. And a few terms are
+// best written out by the vectoriser, along with the rest of their loop.
+static bool gains_alone(Distribution *d, const ContractionSchedule *s, const Axes *parallel) {
+    return s->kind == SCHEDULE_MATRIX ||
+           (raised_loops(&d->r, parallel).count < 2 && axes_count(&s->reduced) > FEW_WRITTEN_TERMS);
+}
+
 // Adds the terms to `acc`, which may be NULL. `order` has all of their parallel axes. It gives NULL
 // if one has no schedule, or, outside a nest, if none gains.
 static const Tensor *build_sum(Distribution *d, const Contractions *sum, const Tensor *acc,
@@ -115,8 +121,7 @@ static const Tensor *build_sum(Distribution *d, const Contractions *sum, const T
         if (schedules[i].kind == SCHEDULE_NONE)
             return NULL;
         gains |= schedules[i].gains;
-        d->gains_in_part |= schedules[i].gains && (schedules[i].kind == SCHEDULE_MATRIX ||
-                                                   raised_loops(&d->r, &parallel).count < 2);
+        d->gains_in_part |= schedules[i].gains && gains_alone(d, &schedules[i], &parallel);
     }
     if (!gains && !t->nest)
         return NULL;

@@ -6,6 +6,9 @@
 #include "ir/opt/contraction/tensor.h"
 #include "ir/opt/vector_unit.h"
 
+// The vectoriser and the code generator write out a sum of so few terms.
+enum { FEW_WRITTEN_TERMS = 9 };
+
 // How the source took the reduced axes that are not loops or unrolled.
 typedef enum { WRITTEN_ELEMENTWISE, WRITTEN_REDUCE, WRITTEN_MMUL } SumSpelling;
 

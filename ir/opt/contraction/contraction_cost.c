@@ -9,27 +9,22 @@
 enum {
     LINE_BYTES = 64,
     LEVEL1_BYTES = 32 << 10,
-    LEVEL2_BYTES = 1 << 20,
-    STRIP_COLUMNS = 64,   // of a right factor, that an OP_MMUL takes at once
-    BLOCK_REGISTERS = 8,  // of sums, which hide their latency
-    LOOPED_REGISTERS = 4, // that the vectoriser gives to a loop with another inside
-    SLOW_OPERATION = 16,  // plain ones that take as long as a division
-    SHUFFLED_STRIDE = 4,  // lanes that lie further apart may be loaded one by one
-    FEW_LANES = 4,        // a pattern this short is repeated by a load
-    SHIFTING_TURNS = 8,   // a shorter loop is unrolled
-    MOST_NODES = 256,     // a tensor's operands may be shared many times over
+    BLOCK_REGISTERS = 8, // of sums, which hide their latency
+    SLOW_OPERATION = 16, // plain ones that take as long as a division
+    SHUFFLED_STRIDE = 4, // lanes that lie further apart may be loaded one by one
+    FEW_LANES = 4,       // a pattern this short is repeated by a load
+    SHIFTING_TURNS = 8,  // a shorter loop is unrolled
+    MOST_NODES = 256,    // a tensor's operands may be shared many times over
 };
 
 // For each register.
-static const double LOAD = 0.5, STORE = 1, HORIZONTAL_SUM = 3;
+static const double LOAD = 0.5, STORE = 1, HORIZONTAL_SUM = 4;
 // The part of a sliding window's loads that is left when the others are shifted in registers.
 static const double UNSHIFTED = 0.6;
 // Loads cost a little even when the arithmetic takes longer.
 static const double EXPOSED_LOADS = 0.1;
 // A term that is written out takes code, and crowds the registers.
 static const double WRITTEN_TERM = 0.1;
-// What a product loses when its right factor comes from the last cache.
-static const double UNCACHED = 1.1;
 // An OP_MMUL has the more thorough code, which settles near ties.
 static const double NOT_MATRIX = 1.1;
 
@@ -166,25 +161,12 @@ static double factor_cycles(const ContractionModel *m, const Tensor *factor, con
            (interleaving + (is_stored ? 0 : LOAD + STORE + gather_cycles(m, element, stride)));
 }
 
-// The axes that an array of the source had, or with `as_written` false all of them.
-static Axes taken_axes(const ContractionModel *m, const Axes *axes, bool as_written) {
-    Axes taken = {0};
-    vec_each (axis, axes)
-        if (!as_written || !((*axis)->loop || (*axis)->unrolled))
-            vec_push(m->t->arena, &taken, *axis);
-    return taken;
-}
-
-static double matrix_cycles(const ContractionModel *m, const ContractionSchedule *s,
-                            bool as_written) {
-    Axes rows = taken_axes(m, &s->rows, as_written);
-    Axes columns = taken_axes(m, &s->columns, as_written);
-    Axes depth = taken_axes(m, &s->reduced, as_written);
+static double matrix_cycles(const ContractionModel *m, const ContractionSchedule *s) {
+    const Axes rows = s->rows, columns = s->columns, depth = s->reduced;
     double height = (double)axes_count(&rows), width = (double)axes_count(&columns);
     double sums = height * ceil(width / (double)lanes_of(m, m->c->element));
     double steps = ceil((double)axes_count(&depth) / products_in_a_lane(m));
-    double products = (double)axes_count(m->parallel) / height / width *
-                      (double)axes_count(&s->reduced) / (double)axes_count(&depth);
+    double products = (double)axes_count(&s->looped);
     // The rows share the loads of the right factor, which take twice as long if its window
     // slides, or if they miss the first cache.
     bool slides = depth.count && llabs(tensor_stride(s->right, vec_last(&depth))) < (int64_t)width;
@@ -195,18 +177,12 @@ static double matrix_cycles(const ContractionModel *m, const ContractionSchedule
     double step = sums * product_cycles(m) * (m->c->element == ELEMENT_I64 ? 2 : 1);
     // Nor does it shift a window in registers, though partials that lie a register apart share.
     step = fmax(step, loads) + (slides && m->c->order.partials <= 1 ? loads / 2 : 0);
-    // Every block of rows passes over a strip of the right factor, which should stay in the second
-    // cache. Products that were written apart are left so, unless it does.
-    double strip_bytes = fmin(width, STRIP_COLUMNS) * (double)axes_count(&depth) *
-                         element_bytes(tensor_narrowest(s->right));
-    if (m->c->spelling == WRITTEN_MMUL && 2 * strip_bytes > LEVEL2_BYTES)
-        step *= UNCACHED;
     double cycles = products * (steps * fmax(step, latency(sums)) + sums * STORE) +
                     (products - 1) * latency(sums);
     for (int side = 0; side < 2; side++) {
         const Tensor *factor = side ? s->right : s->left;
         Axes looped = axes_within(m->t, &s->looped, &factor->axes);
-        cycles += (as_written || looped.count ? products : 1) *
+        cycles += (looped.count ? products : 1) *
                   factor_cycles(m, factor, side ? &depth : &rows, side ? &columns : &depth, side);
     }
     return cycles;
@@ -228,31 +204,14 @@ static double row_share(const ContractionSchedule *s, const Tensor *leaf, const 
     return share;
 }
 
-// One register of results while its terms are added.
-typedef struct {
-    const ContractionSchedule *schedule;
-    bool as_written;
-    int64_t vectors; // along the columns, that are in registers together
-} VectorSum;
-
-static double shared_by_rows(const VectorSum *sum, const Tensor *leaf) {
-    const ContractionSchedule *s = sum->schedule;
+static double shared_by_rows(const ContractionSchedule *s, const Tensor *leaf) {
     double share = 1;
-    vec_each (axis, &s->rows) {
-        if (sum->as_written && (*axis)->loop) {
-            // What a loop inside the vectorised one doesn't change is loaded before it.
-            const Op *vectorised = s->columns.items[0]->loop;
-            if (s->kind == SCHEDULE_WRITTEN_OUT && vectorised &&
-                (*axis)->loop->id > vectorised->id && !axes_have(&leaf->axes, *axis))
-                return 1 / (double)(*axis)->length;
-            continue;
-        }
+    vec_each (axis, &s->rows)
         if (s->kind == SCHEDULE_WRITTEN_OUT)
             share = row_share(s, leaf, *axis, min64((*axis)->length, SHARING_ROWS));
         else
             share *=
                 row_share(s, leaf, *axis, axis == s->rows.items ? s->row_block : (*axis)->length);
-    }
     return share;
 }
 
@@ -281,29 +240,28 @@ static double footprint(const Tensor *leaf) {
     return count;
 }
 
-// For each term.
-static double load_cycles(const ContractionModel *m, const VectorSum *sum, const Tensor *leaf) {
-    const ContractionSchedule *s = sum->schedule;
+// For each term of one register, when `vectors` along the columns are taken together.
+static double load_cycles(const ContractionModel *m, const ContractionSchedule *s, int64_t vectors,
+                          const Tensor *leaf) {
     bool loops = s->kind == SCHEDULE_LOOPS, packs = schedule_packs_leaf(s, leaf);
     int64_t stride = packs ? 1 : lane_stride(leaf, &s->columns);
     // One load serves the sums of a block, or stays in a register for a row.
     if (!stride)
-        return LOAD * fmin(1 / (double)(loops ? sum->vectors : min64(sum->vectors, SHARING_ROWS)),
-                           shared_by_rows(sum, leaf));
+        return LOAD * fmin(1 / (double)(loops ? vectors : min64(vectors, SHARING_ROWS)),
+                           shared_by_rows(s, leaf));
     // An array's core picks the samples of overlapping windows on their way into the multiplier.
     if (stride > 1 && (m->is_cpu || footprint(leaf) >= (double)axes_count(&leaf->axes))) {
-        if (stride > SHUFFLED_STRIDE && !sum->as_written)
+        if (stride > SHUFFLED_STRIDE)
             return INFINITY;
         // Terms that are written out share the shuffles that take a register apart.
         double cycles = gather_cycles(m, leaf->element, stride) - !loops;
-        return shared_by_rows(sum, leaf) *
-               (loops ? fmax(cycles, (double)min64(stride, 16)) : cycles);
+        return shared_by_rows(s, leaf) * (loops ? fmax(cycles, (double)min64(stride, 16)) : cycles);
     }
     // Narrow elements have fewer loads, but are widened or interleaved.
     if (m->is_cpu && element_bytes(leaf->element) < element_bytes(m->c->element) && s->group == 1)
-        return (loops ? 1.5 : 1) * LOAD * shared_by_rows(sum, leaf);
+        return (loops ? 1.5 : 1) * LOAD * shared_by_rows(s, leaf);
     int64_t turns = vec_last(&s->reduced)->length / s->period;
-    double cycles = LOAD * shared_by_rows(sum, leaf) / s->group;
+    double cycles = LOAD * shared_by_rows(s, leaf) / s->group;
     if (m->is_cpu && crosses_lines(m, s, leaf))
         cycles *=
             (1 + (double)m->unit.register_bytes / LINE_BYTES) *
@@ -333,21 +291,17 @@ static const Tensor *adjusted_leaf(const Tensor *factor) {
     return tensor_is_leaf(source) ? source : NULL;
 }
 
-static double term_cycles(const ContractionModel *m, const ContractionSchedule *s,
-                          bool as_written) {
+static double term_cycles(const ContractionModel *m, const ContractionSchedule *s) {
     const Contraction *c = m->c;
     int64_t lanes = lanes_of(m, c->element), columns = axes_count(&s->columns);
-    bool loops = s->kind == SCHEDULE_LOOPS, is_vectorised = s->columns.items[0]->loop;
-    VectorSum sum = {s, as_written, min64(ceil_divide(columns, lanes), BLOCK_REGISTERS)};
-    if (as_written && is_vectorised)
-        sum.vectors =
-            min64(sum.vectors, max64(ceil_divide(written_count(&s->columns), lanes),
-                                     written_count(&s->columns) < lanes ? LOOPED_REGISTERS : 1));
+    bool loops = s->kind == SCHEDULE_LOOPS;
+    int64_t block = min64(ceil_divide(columns, lanes), BLOCK_REGISTERS);
     double loads = 0, shuffles = 0, copies = 0;
     vec_each (leaf, &m->leaves) {
         bool packs = schedule_packs_leaf(s, *leaf);
-        double own =
-            axes_within(m->t, &s->reduced, &(*leaf)->axes).count ? load_cycles(m, &sum, *leaf) : 0;
+        double own = axes_within(m->t, &s->reduced, &(*leaf)->axes).count
+                         ? load_cycles(m, s, block, *leaf)
+                         : 0;
         loads += own;
         shuffles += m->is_cpu && !packs && lane_stride(*leaf, &s->columns) > 1 ? own : 0;
         copies += packs ? packing_cycles(m, s, *leaf) : 0;
@@ -355,16 +309,16 @@ static double term_cycles(const ContractionModel *m, const ContractionSchedule *
     // Narrow products go two at a time, though with more work unless they were paired beforehand.
     double pace = products_in_a_lane(m) == 1 ? 1 : s->group > 1 || !m->is_cpu ? 2 : 1.25;
     // A weight that is worked out from the counters serves a block of sums, or is a constant.
-    double operations = m->operations - m->shared_operations * (1 - loops / (double)sum.vectors);
+    double operations = m->operations - m->shared_operations * (1 - loops / (double)block);
     // What is done to the elements of one leaf alone is shared as their loads are.
     for (int side = 0; side < 2 && !loops; side++) {
         const Tensor *factor = side ? c->right : c->left;
         const Tensor *leaf = factor ? adjusted_leaf(factor) : NULL;
-        operations -= leaf && lane_stride(leaf, &s->columns) ? 1 - shared_by_rows(&sum, leaf) : 0;
+        operations -= leaf && lane_stride(leaf, &s->columns) ? 1 - shared_by_rows(s, leaf) : 0;
     }
     double arithmetic = product_cycles(m) / pace + 0.5 * (operations + shuffles);
-    int64_t rows = as_written ? written_count(&s->rows) : s->rows.count ? s->row_block : 1;
-    double sums = (double)(sum.vectors * rows), waiting = loops ? latency(sums) / pace / sums : 0;
+    int64_t rows = s->rows.count ? s->row_block : 1;
+    double sums = (double)(block * rows), waiting = loops ? latency(sums) / pace / sums : 0;
     double vectors =
         (double)axes_count(m->parallel) / (double)columns * (double)ceil_divide(columns, lanes);
     // In one long row, LLVM keeps a window's loads for the next vector, and spills them.
@@ -382,24 +336,27 @@ static double reduction_cycles(const ContractionModel *m) {
     double loads = 0;
     vec_each (leaf, &m->leaves) {
         int64_t stride = llabs(tensor_stride(*leaf, along));
-        bool is_aligned =
-            along->length * element_bytes((*leaf)->element) % m->unit.register_bytes == 0;
+        bool is_aligned = true;
+        vec_each (axis, m->parallel)
+            is_aligned &= tensor_stride(*leaf, *axis) * element_bytes((*leaf)->element) %
+                              m->unit.register_bytes ==
+                          0;
         loads +=
-            stride ? LOAD * (is_aligned ? 1 : 1.5) + gather_cycles(m, (*leaf)->element, stride) : 0;
+            stride ? LOAD * (is_aligned ? 1 : 2) + gather_cycles(m, (*leaf)->element, stride) : 0;
     }
     int64_t run = along->loop ? along->length : written_count(&c->reduced);
     double vectors = (double)ceil_divide(run, lanes_of(m, c->element) * products_in_a_lane(m));
     double sums = (double)axes_count(m->parallel) * (double)axes_count(&c->reduced) / (double)run;
     // Dot product instructions keep several registers of sums.
-    double across = HORIZONTAL_SUM * (products_in_a_lane(m) > 1 ? 2 : 1);
+    double across = HORIZONTAL_SUM * (products_in_a_lane(m) > 1 ? 1.5 : 1);
     return sums * (vectors * fmax(product_cycles(m) + 0.5 * m->operations, loads) + across);
 }
 
-double schedule_cycles(const ContractionModel *m, const ContractionSchedule *s, bool as_written) {
+double schedule_cycles(const ContractionModel *m, const ContractionSchedule *s) {
     if (s->kind == SCHEDULE_REDUCE)
         return reduction_cycles(m);
-    double cycles = s->kind == SCHEDULE_MATRIX ? matrix_cycles(m, s, as_written)
-                                               : NOT_MATRIX * term_cycles(m, s, as_written);
+    double cycles =
+        s->kind == SCHEDULE_MATRIX ? matrix_cycles(m, s) : NOT_MATRIX * term_cycles(m, s);
     // The result is transposed into the order that its user wants.
     int64_t stride = 1;
     for (int i = m->parallel->count - 1; i >= 0 && m->parallel->items[i] != vec_last(&s->columns);

@@ -34,8 +34,7 @@ int64_t lane_stride(const Tensor *leaf, const Axes *columns);
 int products_in_a_lane(const ContractionModel *m);
 // Whether an OP_MMUL reads this left factor in place, as runs of neighbours along its `depth`.
 bool lies_in_runs(const ContractionModel *m, const Tensor *left, const Axes *depth);
-// With `as_written`, the source's loops stay, and arrays are no larger than it had them.
-double schedule_cycles(const ContractionModel *m, const ContractionSchedule *s, bool as_written);
+double schedule_cycles(const ContractionModel *m, const ContractionSchedule *s);
 
 // contraction_build.c
 

@@ -1,7 +1,6 @@
 // Chooses how a contraction runs. It tries a matrix product, a reduction, and each parallel axis as
 // the one along the vectors: with the terms written out or in loops, and with the factors as they
-// lie, packed, or packed in pairs. The cheapest is taken if it clearly beats what was written,
-// which is costed in the same way.
+// lie, packed, or packed in pairs. The cheapest is built, however the sum was written.
 #include "ir/opt/contraction/contraction_internal.h"
 #include "support/integer.h"
 
@@ -20,7 +19,6 @@ enum {
     // These bound the code.
     MOST_UNROLLED_DEPTH = 128,
     MOST_WRITTEN_TERMS = 64,
-    UNROLLED_LOOP_TRIPS = 9, // the vectoriser writes out a loop of so few, over scalars
     LEAST_LOOPED_TERMS = 8,
     LEAST_REDUCED_TERMS = 128, // a shorter loop may be better in the lanes of one around it
     MOST_BLOCK_ROWS = 8,
@@ -33,22 +31,40 @@ static const double CLEAR_WIN = 0.85;
 typedef struct {
     ContractionModel m;
     ContractionSchedule best;
-    double best_cycles, written_cycles;
+    double best_cycles;
 } ScheduleSearch;
-
-static void consider(ScheduleSearch *search, const ContractionSchedule *s) {
-    double cycles = schedule_cycles(&search->m, s, false);
-    if (cycles >= search->best_cycles)
-        return;
-    search->best = *s;
-    search->best_cycles = cycles;
-}
 
 static bool are_unrolled(const Axes *axes) {
     vec_each (axis, axes)
         if (!(*axis)->unrolled)
             return false;
     return true;
+}
+
+// Whether a schedule would only build again what the source has.
+static bool is_written(const ContractionModel *m, const ContractionSchedule *s) {
+    const Contraction *c = m->c;
+    if (s->kind == SCHEDULE_REDUCE)
+        return c->spelling == WRITTEN_REDUCE;
+    if (written_count(m->parallel) < axes_count(m->parallel))
+        return false;
+    if (s->kind == SCHEDULE_MATRIX)
+        return c->spelling == WRITTEN_MMUL && s->left == c->left &&
+               written_count(&c->reduced) == axes_count(&c->reduced);
+    // Vectors keep to the last axis of the result, unless that is short.
+    const TensorAxis *last = vec_last(m->parallel);
+    bool is_out = are_unrolled(&c->reduced) || axes_count(&c->reduced) <= FEW_WRITTEN_TERMS;
+    return s->kind == SCHEDULE_WRITTEN_OUT && is_out && !s->packs && !s->offset &&
+           (axes_have(&s->columns, last) || last->length <= LEAST_ROWS);
+}
+
+static void consider(ScheduleSearch *search, const ContractionSchedule *s) {
+    double cycles = schedule_cycles(&search->m, s);
+    cycles *= is_written(&search->m, s) ? CLEAR_WIN : 1;
+    if (cycles >= search->best_cycles)
+        return;
+    search->best = *s;
+    search->best_cycles = cycles;
 }
 
 // Matrix products. A parallel axis that only one factor has lets each element of the other be used
@@ -123,8 +139,8 @@ static void consider_matrix(ScheduleSearch *search, const Tensor *left, const Te
     s.looped = axes_without(t, search->m.parallel, &matrix);
     if (!columns.count || is_unit(left, &s.looped) || is_unit(right, &s.looped))
         return;
-    if (c->spelling == WRITTEN_MMUL && left == c->left)
-        search->written_cycles = schedule_cycles(&search->m, &s, true);
+    if (is_written(&search->m, &s))
+        consider(search, &s);
     // The vector unit may still want such a factor widened, which copies it.
     bool is_in_place = lies_in_runs(&search->m, left, &s.reduced) &&
                        overlapping_bytes(left, &s.rows, &s.reduced) <= MOST_COPIED_ELEMENTS;
@@ -246,39 +262,14 @@ static void consider_sharing(ScheduleSearch *search, ContractionSchedule s) {
         consider(search, &s);
 }
 
-static bool was_written_out(const ContractionModel *m) {
-    const Contraction *c = m->c;
-    vec_each (axis, &c->reduced)
-        if (!(*axis)->unrolled && ((*axis)->length > UNROLLED_LOOP_TRIPS ||
-                                   ((*axis)->loop && written_count(m->parallel) > LEAST_ROWS)))
-            return false;
-    return true;
-}
-
-// Whether the loop passes would make this of the source.
-static bool is_as_written(const ContractionModel *m, const ContractionSchedule *s) {
-    const TensorAxis *last = vec_last(m->parallel);
-    bool is_out = s->kind == SCHEDULE_WRITTEN_OUT;
-    // Vectors keep to the last axis of the result, unless that is short.
-    if (is_out != was_written_out(m) ||
-        (!axes_have(&s->columns, last) && last->length > LEAST_ROWS))
-        return false;
-    for (int i = 1; i < s->columns.count; i++)
-        if (s->columns.items[i]->loop && !s->columns.items[i - 1]->loop)
-            return false;
-    // A loop that is vectorised around another has all axes of its arrays in the lanes.
-    return is_out || !s->columns.items[0]->loop ||
-           (m->c->spelling != WRITTEN_REDUCE &&
-            written_count(m->parallel) == written_count(&s->columns));
-}
-
 static bool may_build_terms(const ContractionModel *m, const ContractionSchedule *s) {
     int64_t terms = axes_count(&s->reduced), bytes = element_bytes(m->c->element);
     if (axes_count(&s->columns) < m->unit.register_bytes / bytes)
         return false;
-    return s->kind == SCHEDULE_WRITTEN_OUT
-               ? terms <= MOST_WRITTEN_TERMS / ceil_divide(bytes, 4)
-               : terms >= LEAST_LOOPED_TERMS && m->c->order.partials <= 1;
+    bool may_loop = terms >= LEAST_LOOPED_TERMS && m->c->order.partials <= 1;
+    int64_t weight =
+        ceil_divide(bytes, 4) * (may_loop ? 1 + (m->operations - m->shared_operations) / 2 : 1);
+    return s->kind == SCHEDULE_WRITTEN_OUT ? terms <= MOST_WRITTEN_TERMS / weight : may_loop;
 }
 
 static void consider_terms(ScheduleSearch *search, ContractionSchedule s) {
@@ -287,8 +278,8 @@ static void consider_terms(ScheduleSearch *search, ContractionSchedule s) {
     bool is_out = s.kind == SCHEDULE_WRITTEN_OUT;
     if (!is_out)
         limit_rows(m, &s);
-    if (is_as_written(m, &s))
-        search->written_cycles = fmin(search->written_cycles, schedule_cycles(m, &s, true));
+    if (is_written(m, &s))
+        consider(search, &s);
     if (!may_build_terms(m, &s))
         return;
     if (tensor_stride(s.left, s.columns.items[0]) == 0 && c->right) {
@@ -338,22 +329,13 @@ static void consider_reduction(ScheduleSearch *search, ContractionSchedule s) {
     const Contraction *c = m->c;
     const TensorAxis *along = vec_last(&c->reduced);
     s.kind = SCHEDULE_REDUCE;
-    if (c->spelling == WRITTEN_REDUCE) {
-        // The vectoriser writes out the sum of a window that slides with a loop.
-        bool slides = false;
-        vec_each (leaf, &m->leaves)
-            slides |= written_count(m->parallel) == 1 && along->length <= MOST_WRITTEN_TERMS &&
-                      overlapping_bytes(*leaf, m->parallel, &c->reduced) > 0;
-        if (!slides)
-            search->written_cycles = schedule_cycles(m, &s, true);
-        return;
-    }
     bool follow_on = true;
     vec_each (leaf, &m->leaves)
         follow_on &= llabs(tensor_stride(*leaf, along)) <= 1;
-    if (follow_on && along->loop && along->length >= LEAST_REDUCED_TERMS &&
-        !element_is_float(c->element) &&
-        axes_count(m->parallel) <= MOST_COPIED_ELEMENTS / axes_count(&c->reduced))
+    if (is_written(m, &s) ||
+        (follow_on && along->loop && along->length >= LEAST_REDUCED_TERMS &&
+         !element_is_float(c->element) &&
+         axes_count(m->parallel) <= MOST_COPIED_ELEMENTS / axes_count(&c->reduced)))
         consider(search, &s);
 }
 
@@ -406,7 +388,7 @@ ContractionSchedule choose_schedule(TensorBuilder *t, const Contraction *c, cons
     bool is_elementwise = are_unrolled(&c->reduced) && c->spelling == WRITTEN_ELEMENTWISE &&
                           parallel->count + c->reduced.count <= MAX_RANK;
     plain.kind = is_elementwise || !c->reduced.count ? SCHEDULE_WRITTEN_OUT : SCHEDULE_NONE;
-    ScheduleSearch search = {model_contraction(t, c, parallel, unit), plain, INFINITY, INFINITY};
+    ScheduleSearch search = {model_contraction(t, c, parallel, unit), plain, INFINITY};
     if (!may_schedule(&search.m))
         return plain;
     if (c->right && c->combine == OP_ADD && has_matrix_order(c)) {
@@ -420,13 +402,8 @@ ContractionSchedule choose_schedule(TensorBuilder *t, const Contraction *c, cons
         search.m = model_contraction(t, &bare, parallel, unit);
     for (int i = parallel->count - 1; i >= 0 && c->spelling != WRITTEN_MMUL; i--)
         consider_columns(&search, terms, parallel->items[i]);
-    // An OP_MMUL also keeps its factors in the caches, which the costs leave out.
-    bool makes_matrix =
-        search.best.kind == SCHEDULE_MATRIX && axes_count(&search.best.rows) >= LEAST_ROWS;
-    // What a kernel takes on an array's core should not depend on its spelling.
-    double margin = makes_matrix || !search.m.is_cpu ? 1 : CLEAR_WIN;
-    search.best.gains =
-        search.best_cycles < margin * search.written_cycles && takes_outer_loop(&search);
+    search.best.gains = search.best_cycles < INFINITY && !is_written(&search.m, &search.best) &&
+                        takes_outer_loop(&search);
     // A product that gains nothing still lets the statements around it move.
     return search.best.gains || search.best.kind == SCHEDULE_MATRIX ? search.best : plain;
 }

@@ -58,6 +58,11 @@ static Tensor *leaf_of(Raiser *r, const Expanded *source, const TensorIndex *at)
     TensorIndex *indices = arena_array(r->t.arena, TensorIndex, rank);
     for (int i = 0; i < rank; i++)
         indices[i] = i < loops ? index_of_axis(&r->t, source->loops.items[i]) : at[i - loops];
+    // What was built for all trips may be a view, which would hide how its elements lie.
+    if (loops && source->array && source->array->kind == OP_VIEW &&
+        source->array->operand_count == 1)
+        return tensor_leaf(&r->t, NULL, source->array->operands[0],
+                           through_view(r, source->array->access.view, indices));
     return tensor_leaf(&r->t, source->variable, source->array, indices);
 }
 

@@ -8,8 +8,6 @@
 
 #include <string.h>
 
-enum { PAIRED_TRIPS = 8 };
-
 // One copy of the loops' Ops, for `units` units from `first` on.
 typedef struct {
     const Accumulation *all;
@@ -17,7 +15,6 @@ typedef struct {
     Op *first;
     int64_t units;
     Variable *block;
-    Op *counters[MOST_NESTED_LOOPS];
     Map wholes, parts;
 } BlockCopy;
 
@@ -36,9 +33,6 @@ static Op *copy_whole(BlockCopy *copy, const Op *op) {
     const Accumulation *all = copy->all;
     if (!accumulation_contains(all, op))
         return (Op *)op;
-    for (int i = 0; i < all->depth; i++)
-        if (op == all->loops[i])
-            return copy->counters[i];
     Op *known = pointer_map_get(&copy->wholes, op);
     if (known)
         return known;
@@ -96,51 +90,27 @@ static Op *copy_part(BlockCopy *copy, const Op *op) {
     return *pointer_map_slot(copy->all->arena, &copy->parts, op) = part;
 }
 
-static void copy_loop(BlockCopy *outer, int depth);
-
-static void copy_trip(const BlockCopy *outer, int depth, Op *counter) {
-    const Accumulation *all = outer->all;
-    BlockCopy copy = *outer;
-    copy.wholes = copy.parts = (Map){0};
-    copy.counters[depth] = counter;
-    vec_each (op, &all->loops[depth]->blocks[0])
-        if ((*op)->kind == OP_CHECK_INDEX)
-            copy_whole(&copy, *op);
-    if (depth + 1 < all->depth)
-        copy_loop(&copy, depth + 1);
-    else
-        build_store(copy.builder, copy.block, NULL, copy_part(&copy, all->store->operands[0]));
-}
-
 static Op *counter_at(Builder *builder, int64_t value) {
     return build_integer(builder->ir, ELEMENT_I32, value);
 }
 
-static void copy_loop(BlockCopy *outer, int depth) {
-    Builder *builder = outer->builder;
+static void copy_loops(BlockCopy copy) {
+    const Accumulation *all = copy.all;
+    Builder *builder = copy.builder;
     Block *block = builder->block;
-    const Op *old = outer->all->loops[depth];
-    Op *begin = copy_whole(outer, old->operands[0]);
-    Op *end = copy_whole(outer, old->operands[1]);
-    if (depth + 1 < outer->all->depth || !accumulation_pairs_trips(outer->all)) {
-        Op *loop = build_for(builder, begin, end, old->step);
+    copy.wholes = copy.parts = (Map){0};
+    for (int depth = 0; depth < all->depth; depth++) {
+        const Op *old = all->loops[depth];
+        Op *begin = copy_whole(&copy, old->operands[0]);
+        Op *loop = build_for(builder, begin, copy_whole(&copy, old->operands[1]), old->step);
+        *pointer_map_slot(all->arena, &copy.wholes, old) = loop;
         builder->block = &loop->blocks[0];
-        copy_trip(outer, depth, loop);
-        builder->block = block;
-        return;
+        vec_each (op, &old->blocks[0])
+            if ((*op)->kind == OP_CHECK_INDEX)
+                copy_whole(&copy, *op);
     }
-    int64_t stride = PAIRED_TRIPS * old->step;
-    int64_t rest = begin->range.low + (end->range.low - begin->range.low) / stride * stride;
-    if (rest > begin->range.low) {
-        Op *loop = build_for(builder, begin, counter_at(builder, rest - stride + 1), stride);
-        builder->block = &loop->blocks[0];
-        for (int64_t later = 0; later < stride; later += old->step)
-            copy_trip(outer, depth,
-                      build_binary(builder, OP_ADD, loop, counter_at(builder, later)));
-        builder->block = block;
-    }
-    for (; rest < end->range.low; rest += old->step)
-        copy_trip(outer, depth, counter_at(builder, rest));
+    build_store(builder, copy.block, NULL, copy_part(&copy, all->store->operands[0]));
+    builder->block = block;
 }
 
 // The accumulator is loaded before the loops and stored after them, where neither their checks nor
@@ -167,10 +137,11 @@ static void build_block(Builder *builder, const Accumulation *all, const Op *ini
     View view = accumulator_view(builder, all);
     view = part_of_view(&copy, &view, all->axis);
     copy.block = build_variable(builder, variable->name, ROLE_LOCAL, view.type);
+    copy.block->scheduled = variable->scheduled;
     build_store(builder, copy.block, NULL,
                 initial ? build_part(&copy, initial, all->axis)
                         : build_load(builder, variable, &view));
-    copy_loop(&copy, 0);
+    copy_loops(copy);
     build_store(builder, variable, &view, build_load(builder, copy.block, NULL));
     if (!all->finish)
         return;

@@ -59,10 +59,6 @@ static double bytes_walked(const Accumulation *all, const Op *op) {
     return bytes < (double)type_bytes(source) ? bytes : (double)type_bytes(source);
 }
 
-static bool is_narrow(const Op *factor) {
-    return factor->range.low >= INT16_MIN && factor->range.high <= INT16_MAX;
-}
-
 bool accumulation_slides_far(const LoopAnalysis *nest, const Op *loop) {
     enum { LEAST_TRIPS = 4, LEAST_WINDOWS = 2, LEAST_TERMS = 12 };
     const Op *store = accumulation_store(loop);
@@ -134,12 +130,7 @@ static bool analyse_op(Accumulation *all, const Op *op) {
     // Blocks load the accumulator where they store it, which would lose a snapshot of it.
     if (op->kind == OP_LOAD && !loop_load_is_current(all->nest, op, all->store))
         return false;
-    if ((op->kind == OP_MUL || op->kind == OP_MAC || op->kind == OP_MSC) && op->type->rank) {
-        all->products++;
-        all->narrow_products += op->type->element == ELEMENT_I32 &&
-                                is_narrow(op->operands[op->operand_count - 1]) &&
-                                is_narrow(op->operands[op->operand_count - 2]);
-    }
+    all->products += op_multiplies_arrays(op);
     if (pointer_map_get(&all->accumulated, op))
         return op == all->store || (!op_is_statement(op->kind) && op->type->rank);
     if (op_has_view(op->kind) && view_has_start(op->access.view) && op->access.view->type->rank &&
@@ -240,12 +231,6 @@ static bool add_finish(Accumulation *all, const Block *later) {
            find_units(all, value, axis);
 }
 
-// Two products of 16-bit integers are one instruction, but only if one trip has both.
-bool accumulation_pairs_trips(const Accumulation *all) {
-    const Op *loop = all->loops[all->depth - 1];
-    return all->narrow_products == 1 && constant_trips(loop) > 1 && loop->step <= INT16_MAX;
-}
-
 // The units in a block, or 0 if the loops are best left alone. Blocks are about equal, and where
 // they can be, whole registers wide, for narrower operands too.
 static int64_t choose_block(const Accumulation *all, VectorUnit unit) {
@@ -259,7 +244,7 @@ static int64_t choose_block(const Accumulation *all, VectorUnit unit) {
     if (bytes <= min64(unit.registers - SPARE_REGISTERS / 2, limit) * unit.register_bytes) {
         bool is_in_registers =
             variable->role == ROLE_LOCAL && view_is_whole(all->store->access.view, variable->type);
-        return is_in_registers && !accumulation_pairs_trips(all) ? 0 : all->units;
+        return is_in_registers ? 0 : all->units;
     }
     int64_t unit_bytes = bytes / max64(all->units, 1);
     // Each product of each row has a factor that stays in a register.
@@ -283,12 +268,12 @@ static int64_t choose_block(const Accumulation *all, VectorUnit unit) {
 }
 
 // Whether the innermost loop is better blocked than unrolled. Integers gain more from unrolling, as
-// their products can then be paired, unless each trip has a pair already.
+// their products can then be paired. The contraction pass has already chosen for its own loops.
 static bool is_long(const Accumulation *all) {
     const Op *loop = all->loops[all->depth - 1];
     assert(loop);
     bool is_float = element_is_float(all->store->operands[0]->type->element);
-    return all->narrow_products > 1 || accumulation_slides_far(all->nest, loop) ||
+    return all->store->access.variable->scheduled || accumulation_slides_far(all->nest, loop) ||
            loop->operands[1]->range.high - loop->operands[0]->range.low >=
                (is_float ? LONG_FLOAT_TRIPS : LONG_INTEGER_TRIPS) * loop->step;
 }

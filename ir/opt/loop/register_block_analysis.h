@@ -23,10 +23,14 @@ typedef struct {
     int64_t rows;     // the entries of its axes before that one
     int64_t units, block_units;
     bool widens; // some of the arrays are narrower than the accumulator
-    int products, narrow_products;
+    int products;
     int windows; // that move with the trips, and lie apart
     const Op *last_window;
 } Accumulation;
+
+static inline bool op_multiplies_arrays(const Op *op) {
+    return (op->kind == OP_MUL || op->kind == OP_MAC || op->kind == OP_MSC) && op->type->rank;
+}
 
 // The store that ends this loop, or the loops that end it, if that is all they do and what it
 // stores is cheap. Otherwise NULL.
@@ -43,8 +47,6 @@ bool accumulation_contains(const Accumulation *all, const Op *op);
 int accumulation_cut_axis(const Accumulation *all, const Op *op);
 // The axis of its operands that gives `axis`, or -1 if it is computed whole and then divided.
 int accumulation_source_axis(const Accumulation *all, const Op *op, int axis);
-// Whether the innermost loop's trips should go several at a time.
-bool accumulation_pairs_trips(const Accumulation *all);
 // Whether a loop of `nest` adds several float products in each trip, from windows that slide with
 // it. Written out, it would load each window anew.
 bool accumulation_slides_far(const LoopAnalysis *nest, const Op *loop);

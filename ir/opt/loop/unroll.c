@@ -1,6 +1,7 @@
-// Two kinds of loop gain. A short one over scalars, such as a stencil's taps, leaves the loop
+// Three kinds of loop gain. A short one over scalars, such as a stencil's taps, leaves the loop
 // around it simple enough to vectorise. One that keeps updating an array too large for registers
-// would load and store all of it in each trip; written out, it does so once for many trips.
+// would load and store all of it in each trip; written out, it does so once for many trips. And
+// where each trip adds one term to integers, the code generator can then pair their products.
 #include "ir/opt/loop/unroll.h"
 
 #include "ir/copy.h"
@@ -13,7 +14,9 @@ enum {
     MOST_SCALAR_TRIPS = 9,
     MOST_OPS = 640,
     FEW_ELEMENTS = 4,
+    VECTOR_BYTES = 64,
     REGISTER_BYTES = 1024,
+    ONE_TERM_OPS = 24,
     MOST_ARRAY_TRIPS = 16,
     MOST_CASES = 4,
     SMALL_BODY_OPS = 12,
@@ -21,11 +24,12 @@ enum {
 };
 
 typedef struct {
-    int64_t ops;
+    int64_t ops, products;
     bool plain;    // no jumps, loops or calls, and nothing that is long when it is written out
     bool straight; // no branches or checks
-    bool scalar;
-    bool accumulates;
+    bool scalar, has_floats;
+    bool accumulates; // into an array that is too large for registers
+    bool regroups;    // it adds one term to a vector of integers
 } LoopBody;
 
 static bool is_loaded(const Block *block, const Op *store) {
@@ -43,8 +47,10 @@ static void analyse_block(const LoopAnalysis *loop, const Block *block, LoopBody
         if (op->kind == OP_STORE) {
             const Type *type = op->access.view->type;
             body->scalar &= type->count <= FEW_ELEMENTS;
-            body->accumulates |= type_bytes(type) > REGISTER_BYTES &&
-                                 loop_view_is_fixed(loop, op->access.view) && is_loaded(block, op);
+            bool accumulates = loop_view_is_fixed(loop, op->access.view) && is_loaded(block, op);
+            body->accumulates |= accumulates && type_bytes(type) > REGISTER_BYTES;
+            body->regroups |= accumulates && type->element == ELEMENT_I32 &&
+                              type_bytes(type) >= VECTOR_BYTES && block->count <= ONE_TERM_OPS;
         } else if (op->kind == OP_IF || op->kind == OP_CHECK_INDEX) {
             body->straight = false;
             for (int i = 0; i < op_block_count(op); i++)
@@ -54,6 +60,8 @@ static void analyse_block(const LoopAnalysis *loop, const Block *block, LoopBody
             body->plain = false;
         } else {
             body->scalar &= op->type->count <= FEW_ELEMENTS;
+            body->products += op_multiplies_arrays(op);
+            body->has_floats |= element_is_float(op->type->element);
         }
     }
 }
@@ -105,7 +113,11 @@ bool unroll_loop(Arena *arena, Builder builder, const Op *loop) {
     }
     // A loop that this leaves has too many Ops to come here again more than a few times.
     int64_t group = min64(MOST_ARRAY_TRIPS, MOST_OPS / 4 / max64(ops, 1));
-    if (!body.accumulates || group < 4)
+    if (!body.accumulates)
+        group = body.regroups && body.straight && body.products < 2 && !body.has_floats
+                    ? min64(trips, SMALL_GROUP_TRIPS)
+                    : 0;
+    if (group < 4)
         return false;
     build_groups(arena, builder, loop, group);
     return true;
