@@ -83,6 +83,7 @@ class Runs(ExportTest):
             recent.append(log[at - 1:at + 2].copy())
         inputs = dict(x=x, image=image, row=row, table=table, n=n, top=top, token=token)
         self.gives(inputs, sums=head.sum(1, np.int32), head=head, recent=recent,
+                   reversed=[np.roll(each[::-1], count, 0) for each, count in zip(head, n)],
                    found=table[range(FRAMES), token - 1],
                    crop=[each[np.clip(at + np.arange(5), 0, 8)][:, np.clip(range(6, 13), 0, 10)]
                          for each, at in zip(image, top)])

@@ -39,12 +39,8 @@ typedef struct {
 typedef struct {
     int64_t write; // counts the descriptors that the sequence writes
     const Shift *shift;
+    int64_t written_bytes; // of the move, that the sequence's address has already
 } NpuShift;
-
-// The value for which the sequence has its address: 0, if the parameter can be that.
-static inline int64_t shift_origin(const Shift *shift) {
-    return shift->low > 0 ? shift->low : shift->high < 0 ? shift->high : 0;
-}
 
 // A task that a Length may shorten or leave out.
 typedef struct {

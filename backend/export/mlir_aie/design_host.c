@@ -201,7 +201,7 @@ static void print_edits(HostPrinter *p, const NpuDevice *device) {
         text_printf(p->text,
                     "    phase.shifts.push_back({%" PRId64 ", {%d, %" PRId64 "}, %" PRId64 "});\n",
                     each->write, parameter_number(p, each->shift->by), each->shift->bytes,
-                    shift_origin(each->shift));
+                    each->written_bytes);
     vec_each (cut, &device->cuts)
         text_printf(
             p->text,

@@ -63,12 +63,28 @@ static const char *dims_text(Arena *arena, const Descriptor *descriptor) {
                         strides[1], strides[2]);
 }
 
+// Gives the address for the sequence: that for parameters of 0, or the nearest that is in the
+// storage's argument. The host program moves it from there.
+static int64_t add_shifts(SequencePrinter *p, const Descriptor *descriptor, int64_t write,
+                          int64_t bytes) {
+    const Shifts *shifts = descriptor->walk.shifts;
+    if (!shifts)
+        return bytes;
+    NpuArgument argument = p->device->storage[descriptor->storage->id].external.argument;
+    int64_t written = max64(min64(bytes, p->design->argument_bytes[argument] - NPU_WORD), 0);
+    vec_each (shift, shifts)
+        vec_push(p->arena, &p->device->shifts,
+                 (NpuShift){write, shift, shift == shifts->items ? written - bytes : 0});
+    return written;
+}
+
 static void write_descriptor(SequencePrinter *p, const Channel *channel, int number,
                              WrittenDescriptor contents) {
     const Descriptor *descriptor = contents.descriptor;
     const Storage *storage = descriptor->storage;
     NpuAddress address = p->device->storage[storage->id].external;
-    int64_t bytes = address.offset + descriptor->slot * storage->pitch + contents.shift_bytes;
+    int64_t bytes = address.offset + descriptor->slot * storage->pitch + contents.shift_bytes +
+                    descriptor->walk.offset * NPU_WORD;
     assert(!descriptor->first_iteration);
     const char *packet =
         channel->shared
@@ -76,16 +92,12 @@ static void write_descriptor(SequencePrinter *p, const Channel *channel, int num
                            p->device->packet_ids[channel->id])
             : "";
     contents.write = p->device->writes++;
-    for (int i = 0; descriptor->walk.shifts && i < descriptor->walk.shifts->count; i++) {
-        const Shift *shift = &descriptor->walk.shifts->items[i];
-        bytes += (int64_t)((uint64_t)shift_origin(shift) * (uint64_t)shift->bytes);
-        vec_push(p->arena, &p->device->shifts, (NpuShift){contents.write, shift});
-    }
+    bytes = add_shifts(p, descriptor, contents.write, bytes);
     region_line(&p->region,
                 "aie.dma_bd(%%%s : %s offset = %" PRId64 " len = %" PRId64
                 "%s) {bd_id = %d : i32%s}",
                 npu_argument_names[address.argument], argument_memref(p, address.argument),
-                bytes / NPU_WORD + descriptor->walk.offset, pattern_volume(&descriptor->walk),
+                bytes / NPU_WORD, pattern_volume(&descriptor->walk),
                 dims_text(p->arena, descriptor), number, packet);
     if (contents.next < 0)
         region_line(&p->region, "aie.end");

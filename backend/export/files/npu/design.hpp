@@ -116,11 +116,11 @@ struct PolledLock {
     int column, row, number;
 };
 
-// Moves the address of the sequence's nth descriptor, which is written for the value `origin`.
+// Moves the address of the sequence's nth descriptor, which has `written` bytes of that already.
 struct Shift {
     int64_t descriptor;
     Term bytes;
-    int64_t origin;
+    int64_t written;
 };
 
 // A task of a channel that moves only `extent`. The first three count the sequence's own.

@@ -254,8 +254,7 @@ class Runner {
             if (has_run)
                 list.set(restored.address, Bytes(at(restored.kept), restored.bytes));
         for (const Shift &shift : phase.shifts)
-            list.move_descriptor(shift.descriptor, (integer(shift.bytes.parameter) - shift.origin) *
-                                                       shift.bytes.scale);
+            list.move_descriptor(shift.descriptor, value_of(shift.bytes) - shift.written);
         for (const Cut &cut : phase.cuts)
             list.cut_task(cut, bytes_of(cut.extent) - cut.bytes_before);
         std::vector<PolledLock> polled = phase.polled;
