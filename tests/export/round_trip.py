@@ -1,4 +1,5 @@
-"""Exports a program to Vitis, runs that project through aiec, and compares it with the program."""
+"""Exports a program, runs that project, and compares it with the program. One for Vitis runs
+through aiec, and one for mlir-aie on the stand-ins in npu/."""
 
 import json
 import re
@@ -7,11 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from export.npu.project import make
 from runner.process import AIEC, Failure, run, run_well
 from stdlib.sizes.table import random_array
 
 # What an export may say in place of a project. Anything else is a failure.
 REFUSALS = r"adf\.h|Vitis graph|a PLIO|AMD's|an export|an exported kernel|main\(\) would"
+NPU_REFUSALS = r"mlir-aie|an NPU runs|can't be saved|an instruction list|the export makes"
 
 
 class Trip(NamedTuple):
@@ -41,10 +44,13 @@ def round_trip(source: Path, device: str, words: list[str], folder: Path,
                exactly: bool = False) -> Trip:
     """`words` are the compiler's options and the inputs."""
     project = folder / "project"
-    done = run(AIEC, "export", source, "--to", "vitis", "--device", device, "-o", project, *words)
+    is_npu = device.startswith("npu")
+    done = run(AIEC, "export", source, "--to", "mlir-aie" if is_npu else "vitis", "--device",
+               device, "-o", project, *words)
     if done.status == 1 and "golden data failed" in done.stderr:
         return Trip("the program faults")
-    if done.status == 1 and re.search(f"error: .*({REFUSALS})", done.stderr):
+    if done.status == 1 and re.search(f"error: .*({NPU_REFUSALS if is_npu else REFUSALS})",
+                                      done.stderr):
         return Trip("refused", done.stderr)
     options = [word for word in words if word.startswith("-D")]
     if done.status == 1 and run(AIEC, "check", source, "--device", device, *options).status == 1:
@@ -52,9 +58,10 @@ def round_trip(source: Path, device: str, words: list[str], folder: Path,
     if done.status:
         raise done.failure("the export failed")
     limit = ["TOLERANCE=0", "INTEGER_TOLERANCE=0"] if exactly else []
-    checked = run("make", "-s", "-C", project, "check-aiec", f"AIEC={AIEC}", *limit)
+    checked = (make(project, "check", *limit) if is_npu
+               else run("make", "-s", "-C", project, "check-aiec", f"AIEC={AIEC}", *limit))
     if checked.status:
         raise Failure(f"{checked.stdout[-2000:]}{checked.stderr[-4000:]}")
-    is_same = not run("env", "-C", project, "python3", "check.py", "x86simulator_output",
-                      "0", "0").status
+    is_same = "to within" not in checked.stdout if is_npu else not run(
+        "env", "-C", project, "python3", "check.py", "x86simulator_output", "0", "0").status
     return Trip("same bits" if is_same else "close floats", done.stderr)

@@ -39,11 +39,11 @@ def trip_of_file(source, part, folder, seed=0, flags=(), exactly=False):
     return round_trip(source, part, words, folder, exactly)
 
 
-def trip_of_seed(seed, styles, folder):
+def trip_of_seed(seed, styles, part, folder):
     """Kernels hash their floats, so only scalar code can stand where products of floats differ."""
     source = folder / "main.adf"
     source.write_text(write_program(Choices(seed), styles=styles))
-    part = PARTS[seed % 3 == 2]
+    part = part or PARTS[seed % 3 == 2]
     try:
         return trip_of_file(source, part, folder, seed, exactly=True)
     except Failure:
@@ -86,21 +86,22 @@ def cases(options):
 
     def seed_case(seed):
         styles = [HAZARDS] if options.kernels else STYLES
-        return f"seed {seed}", lambda folder: trip_of_seed(seed, styles, folder)
+        return f"seed {seed}", lambda folder: trip_of_seed(seed, styles, options.on, folder)
 
-    def row_case(module, row):
-        return (f"{module}.{row.use} on {options.on}",
-                lambda folder: trip_of_row(module, row, options.on, folder))
+    def row_case(module, row, part):
+        return (f"{module}.{row.use} on {part}",
+                lambda folder: trip_of_row(module, row, part, folder))
 
     if options.seeds:
         return map(seed_case, range(options.seeds[0], sum(options.seeds)))
+    part = options.on or PARTS[0]
     if options.library is not None:
         rows = smallest_rows() if options.each else [
             (module, row) for module, row in library_rows() if row.sampled]
-        return [row_case(module, row) for module, row in rows
+        return [row_case(module, row, part) for module, row in rows
                 if options.library in f"{module}.{row.use}"]
     if options.files:
-        return [file_case(source, options.on) for source in options.files]
+        return [file_case(source, part) for source in options.files]
     return [*(file_case(*each) for each in SAMPLE), *map(seed_case, SAMPLED_SEEDS)]
 
 
@@ -111,7 +112,7 @@ def main():
     parser.add_argument("--kernels", action="store_true", help="those seeds are single kernels")
     parser.add_argument("--library", metavar="TEXT", help="the sampled rows that have this in them")
     parser.add_argument("--each", action="store_true", help="or each entry's smallest row")
-    parser.add_argument("--on", default=PARTS[0], help="the part for files and rows")
+    parser.add_argument("--on", help="the part; an NPU takes --to mlir-aie")
     options = parser.parse_args()
     outcomes = Counter()
     for title, trip in cases(options):

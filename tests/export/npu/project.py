@@ -11,7 +11,7 @@ from runner.process import Finished, run
 HERE = Path(__file__).resolve().parent
 # The host's main.cpp is the same in every project, so it is compiled once.
 shared = tempfile.TemporaryDirectory(prefix="aiec-test-")
-os.environ["PYTHON"] = sys.executable
+os.environ.update(PYTHON=sys.executable, PYTHONPATH=str(HERE.parents[1]))
 
 
 def make(project: Path, *words: str) -> Finished:
