@@ -115,7 +115,11 @@ static Value call_type(Checker *c, const Type *type, const Expr *call) {
     if (!values ||
         !require_array(c, values[0], arguments->items[0].value->span, "what is converted"))
         return (Value){0};
-    Value value = convert_value(c, values[0], type->element);
+    // To convert a quotient that has been given a name, as in f64(BLOCKS), is to mean it.
+    Value value = values[0];
+    if (value.truncated.begin < call->span.begin || value.truncated.end > call->span.end)
+        value.truncated = (Span){0};
+    value = convert_value(c, value, type->element);
     return type->rank ? coerce(c, value, type, call->span, "the result") : value;
 }
 

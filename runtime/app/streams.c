@@ -195,8 +195,21 @@ static Status reconcile_inputs(Streams *streams) {
                                                        : STATUS_DONE;
 }
 
+// A pipe may never end, and nothing would be made of its other frames.
+static bool only_times_pipe(const Streams *streams) {
+    bool has_pipe = false;
+    each_stream (stream, streams) {
+        if (stream_writes(stream))
+            return false;
+        has_pipe |= stream->is_pipe;
+    }
+    return has_pipe && streams->request->bench && !streams->request->expectation_count;
+}
+
 static Status open_all(Streams *streams) {
     Status status = make_streams(streams);
+    if (!status && only_times_pipe(streams))
+        streams->limit = 1;
     if (status || (status = open_inputs(streams)) || (status = reconcile_inputs(streams)))
         return status;
     enter(streams, PHASE_RUNNING);

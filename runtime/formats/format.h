@@ -26,6 +26,8 @@ typedef struct {
     double full_scale; // 0 if the file doesn't tell
     bool is_wav;
     bool converted; // the port has another type than the file
+    // Of a WAV file: the greatest size of its samples so far, until that passes LEVEL_FAINT.
+    const _Atomic double *faint_peak;
 } Level;
 
 typedef struct {

@@ -42,8 +42,7 @@ typedef struct {
     int64_t unread; // the bytes still in the file, or UNKNOWN
     bool checks_rest;
     int64_t block_bytes, given_bytes;
-    // Of an output.
-    double peak;
+    _Atomic double peak; // of an input or an output
 } Sound;
 
 typedef struct {
@@ -145,8 +144,10 @@ static void set_level(Reader *reader) {
     double stored = level_full_scale(reader->element);
     double wanted = port->options.full_scale;
     reader->level = (Level){.full_scale = wanted ? wanted : stored, .is_wav = true};
-    if (!wanted)
+    if (!wanted) {
+        reader->level.faint_peak = &((Sound *)reader->state)->peak;
         return;
+    }
     reader->gain = wanted / stored;
     reader->zero = level_silence(reader->element);
     reader->silence = element_facts[port->element].kind == 'u' ? wanted : 0;
@@ -195,6 +196,22 @@ static int64_t read_samples(Sound *sound, AiecElement element, int64_t count) {
     }
 }
 
+#define RAISE_PEAK(Sample)                                                                         \
+    for (const Sample *at = samples; at < (const Sample *)samples + bytes / sizeof *at; at++)      \
+        if (fabs((double)*at) > peak && isfinite((double)*at))                                     \
+            peak = fabs((double)*at);                                                              \
+    return peak
+
+static double raise_peak(double peak, AiecElement part, const void *samples, int64_t bytes) {
+    switch (part) {
+    case AIEC_I16: RAISE_PEAK(int16_t);
+    case AIEC_I32: RAISE_PEAK(int32_t);
+    case AIEC_F32: RAISE_PEAK(float);
+    case AIEC_F64: RAISE_PEAK(double);
+    default: return peak;
+    }
+}
+
 // Reads once, and counts the bytes held that are surely samples.
 static Status fetch_stored(Reader *reader, Sound *sound, int64_t *usable) {
     int64_t room = BLOCK_BYTES - sound->held;
@@ -233,6 +250,8 @@ static Status read_block(Reader *reader, Sound *sound) {
         return bad_data("cannot read '%s': %s", reader->path, sound->lib.sf_strerror(sound->file));
     sound->block_bytes = samples * sample_bytes;
     sound->given_bytes = 0;
+    if (sound->peak <= LEVEL_FAINT)
+        sound->peak = raise_peak(sound->peak, reader->element, sound->block, sound->block_bytes);
     sound->held -= samples * sound->step;
     memmove(sound->stored, sound->stored + samples * sound->step, sound->held);
     return STATUS_DONE;
@@ -324,22 +343,6 @@ static Status write_scaled(Writer *writer, const char *samples, int64_t bytes) {
             return STATUS_BAD_PROGRAM;
     }
     return STATUS_DONE;
-}
-
-#define RAISE_PEAK(Sample)                                                                         \
-    for (const Sample *at = samples; at < (const Sample *)samples + bytes / sizeof *at; at++)      \
-        if (fabs((double)*at) > peak && isfinite((double)*at))                                     \
-            peak = fabs((double)*at);                                                              \
-    return peak
-
-static double raise_peak(double peak, AiecElement part, const void *samples, int64_t bytes) {
-    switch (part) {
-    case AIEC_I16: RAISE_PEAK(int16_t);
-    case AIEC_I32: RAISE_PEAK(int32_t);
-    case AIEC_F32: RAISE_PEAK(float);
-    case AIEC_F64: RAISE_PEAK(double);
-    default: return peak;
-    }
 }
 
 static Status write_wav(Writer *writer, const void *frames, int64_t count) {

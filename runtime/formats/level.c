@@ -2,9 +2,6 @@
 
 #include <math.h>
 
-// How far a filter or a mix may take a sound past full scale, without a change of scale.
-enum { HEADROOM = 8 };
-
 double level_full_scale(AiecElement part) {
     return element_facts[part].kind == 'f' ? 1 : ldexp(1, 8 * element_facts[part].bytes - 1);
 }
@@ -44,10 +41,13 @@ Status level_check_output(const Writer *writer, double peak, bool finished) {
     double full_scale = level_full_scale(part);
     if (port->options.full_scale || !input->full_scale)
         return STATUS_DONE;
-    bool too_loud = input->full_scale > HEADROOM * full_scale && peak > HEADROOM * full_scale;
+    double faint = finished && input->faint_peak ? *input->faint_peak : 0;
+    bool stays_faint = faint && faint <= LEVEL_FAINT && peak > faint * full_scale / LEVEL_HEADROOM;
+    bool too_loud = input->full_scale > LEVEL_HEADROOM * full_scale &&
+                    (peak > LEVEL_HEADROOM * full_scale || stays_faint);
     bool too_quiet = finished && input->is_wav && input->converted &&
-                     full_scale > HEADROOM * input->full_scale && peak &&
-                     peak <= HEADROOM * input->full_scale;
+                     full_scale > LEVEL_HEADROOM * input->full_scale && peak &&
+                     peak <= LEVEL_HEADROOM * input->full_scale;
     if (!too_loud && !too_quiet)
         return STATUS_DONE;
     Phrase fix = {""};

@@ -5,6 +5,13 @@
 
 #include "runtime/formats/format.h"
 
+enum {
+    // How far a filter or a mix may take a sound past full scale, without a change of scale.
+    LEVEL_HEADROOM = 8,
+    // Integers below this may stay within a float file's headroom though nothing has scaled them.
+    LEVEL_FAINT = LEVEL_HEADROOM * LEVEL_HEADROOM,
+};
+
 // Of a real element, as a WAV file stores it.
 double level_full_scale(AiecElement part);
 // Of any recording: unsigned samples lie around the middle of their range.

@@ -70,6 +70,7 @@ class App(CommandTest):
         Path("x.bin").write_bytes(bytes([100] * 12))
         self.assertIn(b"The frame to threshold.", self.passes("./app", "--help"))
         self.assertIn(b"median", self.passes("./app", "--bench", "--iterations=3"))
+        self.passes("./app", "--bench", "--iterations=3", "image=/dev/zero")
         masks = self.passes("./app", "image=x.bin", "mask=-", "red@2=0x64", "red@1=99.0")
         self.assertEqual(list(masks[::4]), [0, 255, 0])
         self.fails(2, "needs data", "./app")

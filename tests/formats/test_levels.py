@@ -29,13 +29,16 @@ class Levels(FormatTest):
         assert_array_equal(actual, expected)
 
     def test_integers_into_a_float_file(self):
-        app = copier("f32[4]")
-        for stored, unit in ((RAMP, UNIT), (np.int32(RAMP) << 16, UNIT),
+        app, faint = copier("f32[4]"), np.int16([0, 1, -1, 0])
+        for stored, unit in ((RAMP, UNIT), (faint, np.float32(faint) / 32768),
+                             (np.int32(RAMP) << 16, UNIT),
                              (BYTES, (np.float32(BYTES) - 128) / 128)):
             wavfile.write("x.wav", 8000, stored)
             self.fails(1, "give --full-scale x=1 to scale", app, "x=x.wav", "y=y.wav")
             self.gives(app, unit, "--full-scale", "x=1")
             self.gives(app, np.float32(stored), "--full-scale=y=1")
+        wavfile.write("x.wav", 8000, faint)
+        self.gives(compiled(NORMALISER), np.float32(faint) / 32768)
         wavfile.write("x.wav", 8000, RAMP)
         self.gives(app, UNIT, "--full-scale=y=32768")
         self.gives(compiled(NORMALISER), UNIT)
