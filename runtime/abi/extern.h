@@ -26,6 +26,7 @@ const AiecFault *aiec_extern_call(void (*body)(void *const *arguments), void *co
 _Noreturn void aiec_extern_stop(const AiecFault *fault, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 _Noreturn void aiec_extern_assert_fail(const AiecFault *fault, const char *condition);
+_Noreturn void aiec_extern_exit(const AiecFault *fault);
 // Stops unless the kernel may access these bytes. In a window they must also be so aligned.
 void aiec_extern_check(const AiecFault *fault, const char *address, int64_t bytes, int64_t writes,
                        int64_t alignment);

@@ -62,6 +62,10 @@ void aiec_extern_assert_fail(const AiecFault *fault, const char *condition) {
     aiec_extern_stop(fault, "assertion failed: %s", condition);
 }
 
+void aiec_extern_exit(const AiecFault *fault) {
+    aiec_extern_stop(fault, "the kernel called exit or abort");
+}
+
 static bool lies_between(const char *address, const void *begin, const void *end) {
     return (uintptr_t)address >= (uintptr_t)begin && (uintptr_t)address < (uintptr_t)end;
 }

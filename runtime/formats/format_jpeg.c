@@ -2,6 +2,7 @@
 #include "runtime/core/integer.h"
 #include "runtime/formats/library.h"
 #include "runtime/formats/picture.h"
+#include "runtime/formats/signature.h"
 
 #include <jpeglib.h>
 
@@ -64,7 +65,7 @@ static const Orientation orientations[] = {
 static const char *refuses_jpeg(const AppPort *port) {
     if (picture_refuses(port) || port->role != AIEC_OUTPUT)
         return picture_refuses(port);
-    if (port->dims[0] > JPEG_MAX_DIMENSION || port->dims[1] > JPEG_MAX_DIMENSION)
+    if (picture_height(port) > JPEG_MAX_DIMENSION || picture_width(port) > JPEG_MAX_DIMENSION)
         return "a side of a JPEG is at most 65500 pixels";
     return port->element == AIEC_U8 || port->element == AIEC_BOOL ? NULL
                                                                   : "a JPEG holds u8 or bool";
@@ -146,8 +147,8 @@ static Status find_orientation(const char *path, jpeg_saved_marker_ptr marker, O
 
 static void place_row(Reader *reader, const struct jpeg_decompress_struct *in, Orientation turn,
                       const JSAMPLE *row) {
-    int64_t height = reader->dims[0];
-    int64_t width = reader->dims[1];
+    int64_t height = picture_height(reader->port);
+    int64_t width = picture_width(reader->port);
     int64_t across = turn.right_to_left ? -1 : 1;
     int64_t down = turn.bottom_to_top ? -width : width;
     int64_t at = turn.right_to_left * (width - 1) + turn.bottom_to_top * (height - 1) * width +
@@ -237,7 +238,7 @@ static Status decode_or_explain(Reader *reader, JpegCodec *codec) {
         return decode(reader, codec);
     int code = codec->errors.msg_code;
     if (code == JERR_NO_SOI || code == JERR_INPUT_EMPTY)
-        return bad_data("'%s' is not a JPEG file, whatever its name says", reader->path);
+        return signature_mismatch(reader, "a JPEG file");
     char why[JMSG_LENGTH_MAX];
     codec->errors.format_message(&codec->common, why);
     return bad_data("'%s' is a damaged JPEG: %s", reader->path,
@@ -249,7 +250,7 @@ static Status open_jpeg(Reader *reader) {
     if (open_codec(&codec, reader->path))
         return STATUS_BAD_PROGRAM;
     const AppPort *port = reader->port;
-    int64_t pixels = port->rank == UNKNOWN ? 0 : port->dims[0] * port->dims[1];
+    int64_t pixels = port->rank == UNKNOWN ? 0 : picture_height(port) * picture_width(port);
     int64_t room = MAX_METADATA_BYTES + MAX_PIXEL_BYTES * pixels;
     room = reader->bytes == UNKNOWN ? room : least(room, reader->bytes);
     codec.file = allocate_untouched(room);
@@ -269,8 +270,8 @@ static void encode(const Writer *writer, JpegCodec *codec, const JSAMPLE *pixel)
     int channels = picture_channels(port);
     lib->jpeg_CreateCompress(out, JPEG_LIB_VERSION, sizeof *out);
     lib->jpeg_stdio_dest(out, writer->stream);
-    out->image_height = port->dims[0];
-    out->image_width = port->dims[1];
+    out->image_height = picture_height(port);
+    out->image_width = picture_width(port);
     out->input_components = channels <= 2 ? 1 : 3;
     out->in_color_space = channels <= 2 ? JCS_GRAYSCALE : JCS_RGB;
     lib->jpeg_set_defaults(out);

@@ -1,6 +1,7 @@
 // PNG, through libpng. Samples pass as they are stored: gamma and colour profiles are ignored.
 #include "runtime/formats/library.h"
 #include "runtime/formats/picture.h"
+#include "runtime/formats/signature.h"
 
 #include <png.h>
 #include <stdlib.h>
@@ -19,7 +20,7 @@
 // clang-format on
 DEFINE_LIBRARY(Libpng, load_libpng, PNG_SONAME, FUNCTIONS)
 
-enum { SIGNATURE_BYTES = 8 };
+enum { MAGIC_BYTES = 8 };
 
 typedef struct {
     Libpng lib;
@@ -78,7 +79,7 @@ static bool is_animated(const Libpng *lib, png_structp png, png_infop info) {
 
 static Status decode(Reader *reader, const Libpng *lib, png_structp png, png_infop info) {
     lib->png_init_io(png, reader->stream);
-    lib->png_set_sig_bytes(png, SIGNATURE_BYTES);
+    lib->png_set_sig_bytes(png, MAGIC_BYTES);
     lib->png_set_user_limits(png, PNG_UINT_31_MAX, PNG_UINT_31_MAX);
     lib->png_set_keep_unknown_chunks(png, PNG_HANDLE_CHUNK_ALWAYS, (png_const_bytep) "acTL", 1);
     lib->png_read_info(png, info);
@@ -91,7 +92,7 @@ static Status decode(Reader *reader, const Libpng *lib, png_structp png, png_inf
     if (!reader->decoded)
         return STATUS_DONE;
     read_rgba(lib, png, info, reader->decoded);
-    png_byte next[SIGNATURE_BYTES];
+    png_byte next[MAGIC_BYTES];
     if (fread(next, sizeof next, 1, reader->stream) && !lib->png_sig_cmp(next, 0, sizeof next))
         return picture_not_alone(reader, "holds several pictures");
     picture_finish(reader);
@@ -111,13 +112,13 @@ static Status decode_or_explain(Reader *reader, PngCodec *codec) {
 
 static Status open_png(Reader *reader) {
     PngCodec codec = {0};
-    png_byte signature[SIGNATURE_BYTES] = {0};
+    png_byte signature[MAGIC_BYTES] = {0};
     int64_t got;
     if (load_libpng(&codec.lib, reader->path) ||
         raw_read_fully(reader, signature, sizeof signature, &got))
         return STATUS_BAD_PROGRAM;
     if (codec.lib.png_sig_cmp(signature, 0, sizeof signature))
-        return bad_data("'%s' is not a PNG file, whatever its name says", reader->path);
+        return signature_mismatch(reader, "a PNG file");
     Status status = decode_or_explain(reader, &codec);
     codec.lib.png_destroy_read_struct(&codec.png, &codec.info, NULL);
     return status;
@@ -128,18 +129,18 @@ static void encode(const Writer *writer, const PngCodec *codec, const png_byte *
     const AppPort *port = writer->port;
     const Libpng *lib = &codec->lib;
     png_structp png = codec->png;
-    int64_t row_bytes = port->bytes / port->dims[0];
+    int64_t row_bytes = port->bytes / picture_height(port);
     lib->png_init_io(png, writer->stream);
     lib->png_set_user_limits(png, PNG_UINT_31_MAX, PNG_UINT_31_MAX);
     // libpng's own choices would take far longer than most programs do.
     lib->png_set_compression_level(png, 2);
     lib->png_set_filter(png, 0, PNG_FILTER_UP);
-    lib->png_set_IHDR(png, codec->info, port->dims[1], port->dims[0],
+    lib->png_set_IHDR(png, codec->info, picture_width(port), picture_height(port),
                       8 * element_facts[port->element].bytes, colour_types[picture_channels(port)],
                       PNG_INTERLACE_NONE, PNG_COMPRESSION_TYPE_DEFAULT, PNG_FILTER_TYPE_DEFAULT);
     lib->png_write_info(png, codec->info);
     lib->png_set_swap(png);
-    for (int64_t y = 0; y < port->dims[0]; y++) {
+    for (int64_t y = 0; y < picture_height(port); y++) {
         memcpy(row, pixels + y * row_bytes, row_bytes);
         for (int64_t i = 0; port->element == AIEC_BOOL && i < row_bytes; i++)
             row[i] *= 255;
@@ -165,7 +166,7 @@ static Status write_png(Writer *writer, const void *frames, int64_t count) {
     PngCodec codec = {0};
     if (picture_check_room(writer, count) || load_libpng(&codec.lib, writer->path))
         return STATUS_BAD_PROGRAM;
-    png_bytep row = allocate(writer->port->bytes / writer->port->dims[0]);
+    png_bytep row = allocate(writer->port->bytes / picture_height(writer->port));
     Status status = row ? encode_or_explain(writer, &codec, frames, row) : STATUS_BAD_PROGRAM;
     codec.lib.png_destroy_write_struct(&codec.png, &codec.info);
     free(row);

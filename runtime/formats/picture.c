@@ -3,7 +3,8 @@
 #include <string.h>
 
 const char *picture_refuses(const AppPort *port) {
-    if ((port->rank != 2 && port->rank != 3) || (port->rank == 3 && port->dims[2] > RGBA) ||
+    int rank = port->rank - picture_batch_axes(port);
+    if ((rank != 2 && rank != 3) || picture_channels(port) > RGBA ||
         element_parts(port->element) == 2)
         return "a picture is [height, width] or [height, width, 1 to 4 channels] of real elements";
     return NULL;
@@ -14,15 +15,18 @@ Status picture_begin(Reader *reader, AiecElement sample, int64_t height, int64_t
     const AppPort *port = reader->port;
     reader->element = sample;
     reader->rank = port->rank == UNKNOWN ? 2 : port->rank;
-    memcpy(reader->dims, (int64_t[]){height, width, picture_channels(port)}, 3 * sizeof(int64_t));
+    reader->dims[0] = reader->dims[1] = 1;
+    memcpy(reader->dims + picture_batch_axes(port),
+           (int64_t[]){height, width, picture_channels(port)}, 3 * sizeof(int64_t));
     if (port->rank == UNKNOWN)
         return STATUS_DONE;
-    if (height != port->dims[0] || width != port->dims[1])
+    if (height != picture_height(port) || width != picture_width(port))
         return bad_data("'%s' is a picture of %lld x %lld%s, which is %s, but '%s' is %s; resize "
                         "it to %lld x %lld",
                         reader->path, (long long)width, (long long)height, remark,
                         array_text(sample, reader->rank, reader->dims).text, port->name,
-                        port_type(port).text, (long long)port->dims[1], (long long)port->dims[0]);
+                        port_type(port).text, (long long)picture_width(port),
+                        (long long)picture_height(port));
     reader->bytes = port->count * element_facts[sample].bytes;
     reader->decoded = allocate(height * width * RGBA * element_facts[sample].bytes);
     return reader->decoded ? STATUS_DONE : STATUS_BAD_PROGRAM;

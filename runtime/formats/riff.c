@@ -1,6 +1,7 @@
 #include "runtime/formats/riff.h"
 
 #include "runtime/core/integer.h"
+#include "runtime/formats/signature.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -62,7 +63,7 @@ Status riff_read_header(Reader *reader, Riff *riff) {
         (is_id(header, "ID3") && skip_id3(reader, riff, header)))
         return STATUS_BAD_PROGRAM;
     if (!is_file_header(header))
-        return bad_data("'%s' is not a WAV file, whatever its name says", reader->path);
+        return signature_mismatch(reader, "a WAV file");
     riff->big_endian = is_id(header, "RIFX");
     int64_t before = riff->start - ID_BYTES; // what the file's size leaves out
     uint64_t sizes[2] = {size_at(riff, header + ID_BYTES), UINT32_MAX}; // RF64's: file, samples

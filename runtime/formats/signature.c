@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <string.h>
+#include <unistd.h>
 
 typedef struct {
     const char *pattern; // `?` is any byte, and `#` a digit
@@ -88,11 +89,29 @@ static bool is_text(const AppPort *port, const char *start, int64_t count) {
     return count >= LEAST_BYTES && digit && line && bytes > 1 && (bytes > 2 || high_bytes_differ);
 }
 
-Status signature_check(const Reader *reader, const char *start, int64_t count) {
-    static const Signature text = {.kind = "text", .format = "txt"};
+static const Signature *find_signature(const char *start, int64_t count) {
     const Signature *found = signatures;
     while (found->pattern && !matches(found, start, count))
         found++;
+    return found;
+}
+
+Status signature_mismatch(const Reader *reader, const char *what) {
+    char start[SIGNATURE_BYTES];
+    const Signature *found =
+        find_signature(start, pread(reader->descriptor, start, sizeof start, 0));
+    Phrase instead = {""};
+    if (found->pattern)
+        phrase_add(&instead,
+                   found->format ? "; it begins like %s, so name it .%s"
+                                 : "; it begins like %s, so convert it first",
+                   found->kind, found->format);
+    return bad_data("'%s' is not %s, whatever its name says%s", reader->path, what, instead.text);
+}
+
+Status signature_check(const Reader *reader, const char *start, int64_t count) {
+    static const Signature text = {.kind = "text", .format = "txt"};
+    const Signature *found = find_signature(start, count);
     if (!found->pattern && !is_text(reader->port, start, count))
         return STATUS_DONE;
     found = found->pattern ? found : &text;

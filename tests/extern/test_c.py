@@ -173,6 +173,13 @@ class Effects(KernelTest):
         self.fails(1, "error: assertion failed: x[0] < 2 (node 'n', iteration 1)",
                    AIEC, "run", "g.adf", "x=1,1,1,1,2,2,2,2", "y=/dev/null")
 
+    def test_exit_stops_the_run_and_not_the_process(self):
+        for call in ("exit(0)", "abort()"):
+            write({"g.adf": one_node(), "k.c": f"""#include <stdlib.h>
+                   void f(const float *x, float *y) {{ if (x[0] > 1) {call}; }}"""})
+            self.fails(1, "error: the kernel called exit or abort (node 'n', iteration 1)",
+                       AIEC, "run", "g.adf", "x=1,1,1,1,2,2,2,2", "y=/dev/null")
+
 
 class Tools(KernelTest):
     def test_without_clang_only_these_kernels_fail(self):

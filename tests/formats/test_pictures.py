@@ -49,6 +49,18 @@ class Pictures(FormatTest):
         Path("full.jpg").symlink_to("/dev/full")
         self.fails(1, "No space left", copier(RGB), "x=expected.jpg", "y=full.jpg")
 
+    def test_a_batch_of_one(self):
+        for mode, port in (("RGB", "u8[1, 16, 24, 3]"), ("L", "u8[1, 1, 16, 24]")):
+            for name in ("y.png", "y.jpg"):
+                self.write(port, PICTURE.convert(mode), name)
+                with Image.open(name) as file:
+                    self.assertEqual((file.size, file.mode), ((24, 16), mode))
+                    assert_array_equal(self.read(port, name), np.ravel(file))
+
+    def test_another_kind_is_named(self):
+        PICTURE.save("x.png", "JPEG")
+        self.refuses(RGB, "x.png", "it begins like a JPEG file, so name it .jpg")
+
     def test_damage(self):
         for name in ("x.jpg", "x.png"):
             PICTURE.save(name)

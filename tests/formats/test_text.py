@@ -215,6 +215,7 @@ class Tables(TextTest):
             ("1,2\n3,4,5\n", 2), ("1,2\na,b\n3,4\n", 2), ("a,1\nb,2\n", 1), ("only words\n", 1),
             (",value\n0,7\n1,8\n", 1), ("1\t\t3\n", 1), ("1\n2\n" + "3" * 70_000, 3),
             ("1\n2\n3".encode("utf-16")[:-1], 3), ("a,b,c\n7,2,\n3,4,\n", 2),
+            ('1\r\n""\r\n2\r\n', 2),
         ):
             self.rejects(INTEGERS, contents, f"x.csv:{line}: expected")
 

@@ -63,6 +63,9 @@ static Status take_line(TextReader *text) {
     Lines *lines = &text->lines;
     bool in_data = text->table.first_row || text->plio.count;
     bool whole = !lines->continued && !lines->unfinished;
+    // As pandas and Python's csv write a missing value in a table of one column.
+    if (in_data && whole && lines->length == 2 && !memcmp(lines->text, "\"\"", 2))
+        return bad_line(lines, "expected a number, not an empty cell");
     if (whole && (holds_nothing(lines) || plio_take_mark(text) ||
                   (!in_data && take_declared_separator(text))))
         return STATUS_DONE;
