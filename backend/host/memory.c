@@ -200,8 +200,8 @@ static double streamed_bytes(HostPlan *host, const Stage *stage) {
     return bytes;
 }
 
-// How many of its firings will run side by side, or 0. With plenty of tiny ones it doesn't matter,
-// since few are left over.
+// How many of its firings will run side by side, or 0. That matters where their results are tiny,
+// unless there are so many that few are left over.
 static int64_t firings_at_once(HostPlan *host, const HostStep *step) {
     enum { PLENTY = 16 * TINY_BATCH_FIRINGS };
     if (!step->function || is_stepwise(host->ir))
@@ -211,7 +211,8 @@ static int64_t firings_at_once(HostPlan *host, const HostStep *step) {
                          : 0;
     bool tiny = false;
     vec_each (binding, &step->bindings)
-        tiny |= type_bytes((*binding)->variable->type) < host->cpu->vector_bytes;
+        tiny |= (*binding)->writes &&
+                type_bytes((*binding)->variable->type) < host->cpu->vector_bytes;
     if (serial || !tiny || step->firings < TINY_BATCH_FIRINGS || step->firings > PLENTY ||
         step->nanoseconds < (double)host->cpu->task_nanoseconds || step_is_ordered(step))
         return serial;

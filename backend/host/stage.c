@@ -12,7 +12,7 @@
 enum {
     PLENTY_OF_TICKS = 32,     // to share among threads
     FINE_TICKS = 32,          // so many that fewer would not enlarge private stores by much
-    HALO_SHARE = 8,           // a halo may be one part in this many of an iteration
+    HALO_SHARE = 32,          // a halo may be one part in this many of an iteration
     SMALL_NANOSECONDS = 2000, // work that is not worth a barrier, a thread or a second thought
 };
 
