@@ -131,6 +131,10 @@ Status result_run(const Compilation *compilation) {
     argv[0] = options->app_name;
     for (int i = 0; i < words->count; i++)
         argv[i + 1] = words->items[i];
+    Text loaded = {.arena = arena};
+    vec_each (path, &compilation->ir->diagnostics->sources->data_files)
+        text_printf(&loaded, "%s\n", *path);
+    setenv(LOADED_FILES_VARIABLE, text_string(&loaded), true);
     int file = memfd_create("app", MFD_CLOEXEC);
     FILE *stream = file < 0 ? NULL : fdopen(file, "wb");
     if (stream && write_all(stream, &compilation->result))

@@ -414,6 +414,12 @@ static const char *finish(Arena *arena, Options *options, Command command, const
         return problem;
     if (!options->source)
         return "no source file; give one, as in: aiec graph.adf -o app";
+    const char *extension = strrchr(options->source, '.');
+    if (extension && !strcasecmp(extension, ".onnx"))
+        return arena_printf(arena,
+                            "'%s' is a model; write it as a graph first, with: python3 -m "
+                            "aiec.onnx MODEL -o model.adf",
+                            options->source);
     if (options->learns_counts && !is_project_source(options->source))
         return "--learn-counts is for the .cpp file of a Vitis project";
     if (command == COMMAND_IMPORT && !is_project_source(options->source))

@@ -115,6 +115,16 @@ static int own_lengths(SizeSolver *s, const PortData *port, const int64_t **leng
     return rank == rank_of(type) ? rank : 0;
 }
 
+// A picture for a port of [1, H, W, C] or [1, 1, H, W].
+static void add_batch_axes(Checker *c, PortData *port) {
+    const Expr *second = port->binding->type->index.subscripts.items[1].low;
+    int added = second && !strcmp(quote(c, second->span), "1") ? 2 : 1;
+    int64_t *dims = port->shape.dims;
+    memmove(dims + added, dims, 2 * sizeof *dims);
+    dims[0] = dims[added - 1] = 1;
+    port->shape.rank += added;
+}
+
 static bool check_length(SizeSolver *s, const Expr *expr, int64_t *length) {
     return check_integer(s->c, expr, "the length of an axis", -MAX_ELEMENTS, MAX_ELEMENTS, length);
 }
@@ -263,8 +273,11 @@ static void solve_for_data(SizeSolver *s, DataSizes *sizes) {
         if (port.binding->direction == DIRECTION_OUT || !mentions_open(s, port.binding->type))
             continue;
         vec_push(c->arena, &sizes->sized, port.binding->name.name);
-        if (sizes->find_shape(sizes->context, c->ir, port.binding->name.name, &port.shape))
-            vec_push(c->arena, &s->ports, port);
+        if (!sizes->find_shape(sizes->context, c->ir, port.binding->name.name, &port.shape))
+            continue;
+        if (port.shape.is_picture && rank_of(port.binding->type) == 4)
+            add_batch_axes(c, &port);
+        vec_push(c->arena, &s->ports, port);
     }
     Scope *outside = c->scope;
     if (s->ports.count) {

@@ -101,6 +101,17 @@ static bool replaces_source(FileUse use) {
     return extension && !strcasecmp(extension, ".adf");
 }
 
+static bool replaces_loaded(FileUse use) {
+    const char *end, *files = getenv(LOADED_FILES_VARIABLE);
+    for (; files && (end = strchr(files, '\n')); files = end + 1) {
+        Path path;
+        snprintf(path.text, sizeof path.text, "%.*s", (int)(end - files), files);
+        if (replaces(use, (FileUse){.path = path.text}))
+            return true;
+    }
+    return false;
+}
+
 Status check_clashes(const Request *request) {
     int count = request->binding_count + OPTIONS_WITH_FILES + request->expectation_count;
     for (int i = 0; i < count; i++) {
@@ -117,7 +128,7 @@ Status check_clashes(const Request *request) {
                            request->trace);
     for (int i = 0; i < request->binding_count; i++) {
         FileUse use = use_at(request, i);
-        if (use.path && replaces_source(use))
+        if (use.path && (replaces_source(use) || replaces_loaded(use)))
             return bad_command(
                 "the output '%s' would replace a graph's source; give '%s' another file", use.path,
                 use.user);

@@ -9,6 +9,9 @@
 #include <stdbool.h>
 #include <stdio.h>
 
+// By this variable `aiec run` tells its app of the files that `load` has read, one on a line.
+#define LOADED_FILES_VARIABLE "AIEC_LOADED_FILES"
+
 // A zeroed Output is closed.
 typedef struct {
     FILE *stream;

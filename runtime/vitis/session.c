@@ -180,11 +180,18 @@ void aiec_vitis_start(const char *description, size_t bytes, int record_count) {
     open_session(&the_session);
 }
 
-Session *session_get(AiecVitisCaller caller) {
+Session *session_peek(AiecVitisCaller caller) {
     aiec_vitis_describe();
     if (!the_session.instance)
         aiec_vitis_fail(caller, "there is no graph yet");
     return &the_session;
+}
+
+Session *session_get(AiecVitisCaller caller) {
+    Session *session = session_peek(caller);
+    if (session->is_deferred)
+        session_advance(session);
+    return session;
 }
 
 SessionEntry *session_entry(Session *session, int record, AiecVitisCaller caller) {
@@ -200,5 +207,8 @@ int main(int argc, char **argv, char **environment) {
     aiec_vitis_describe();
     if (description_path_given)
         argv[--argc] = NULL;
-    return aiec_vitis_main ? aiec_vitis_main(argc, argv, environment) : STATUS_DONE;
+    int status = aiec_vitis_main ? aiec_vitis_main(argc, argv, environment) : STATUS_DONE;
+    if (the_session.is_deferred)
+        session_advance(&the_session);
+    return status;
 }

@@ -16,11 +16,12 @@ typedef struct {
 
     // Of a port.
     AppPort port;
-    PlioFile *file; // once its graph has been run
-    Fifo queue;     // what main() has given and the graph has not taken, or the reverse
-    Fifo transfers; // the memory that waits for an output, as Transfers
-    int64_t moved;  // bytes
-    bool has_value; // of an asynchronous parameter
+    PlioFile *file;             // once its graph has been run
+    Fifo queue;                 // what main() has given and the graph has not taken, or the reverse
+    Fifo transfers;             // the memory that waits for an output, as Transfers
+    int64_t moved;              // bytes
+    int64_t moved_before_input; // of an output: when the graph last took any input
+    bool has_value, was_updated; // of an asynchronous parameter
 
     // Of a top graph.
     int64_t held_iterations; // asked for, and waiting for the first update of a parameter
@@ -34,6 +35,9 @@ typedef struct {
     int entry_count;
     SessionEntry **ports; // by the plan's port
     void **frames;        // all NULL: the ports are served as the graph goes
+    // run() with no count would use up the input at once. So it waits for main()'s next call, other
+    // than one that gives a parameter its first value.
+    bool is_deferred;
 } Session;
 
 #define each_entry(entry, session)                                                                 \
@@ -42,7 +46,8 @@ typedef struct {
 
 // session.c
 
-// Opens it, if that has not been done.
+// Opens it, if that has not been done. The second also starts a run that was deferred.
+Session *session_peek(AiecVitisCaller caller);
 Session *session_get(AiecVitisCaller caller);
 SessionEntry *session_entry(Session *session, int record, AiecVitisCaller caller);
 // Writes a diagnostic at a place in the project.

@@ -40,6 +40,7 @@ static void say_fault(const Session *session) {
 }
 
 void session_advance(Session *session) {
+    session->is_deferred = false;
     for (int i = 0; i < session->entry_count; i++)
         release_iterations(session, i);
     AiecStatus status = aiec_run(session->instance, 0, session->frames);
@@ -94,7 +95,9 @@ void aiec_vitis_run(int graph, int64_t iterations, AiecVitisCaller caller) {
                              "the outermost, through its own class");
     own->is_endless |= iterations < 0;
     own->held_iterations = own->is_endless ? INT64_MAX : own->held_iterations + iterations;
-    session_advance(session);
+    session->is_deferred = own->is_endless;
+    if (!session->is_deferred)
+        session_advance(session);
 }
 
 static void check_parameters(Session *session, int graph, AiecVitisCaller caller) {

@@ -10,6 +10,8 @@ enum { MAX_IDLE_ITERATIONS = 1 << 16 };
 
 // How far an output gets ahead of main(), or how much a file takes from kernels that never stop.
 enum { MAX_UNASKED_MIB = 4 };
+// How much a file takes from kernels that never stop, after their last piece of input.
+enum { MAX_UNFED_MIB = 64 };
 
 typedef struct {
     char *memory;
@@ -23,7 +25,8 @@ static void enqueue(Fifo *queue, const void *data, int64_t bytes) {
 
 bool session_fill(void *context, int64_t port, bool waits, AiecItems *items) {
     (void)waits;
-    SessionEntry *entry = ((Session *)context)->ports[port];
+    Session *session = context;
+    SessionEntry *entry = session->ports[port];
     if (entry->file && plio_read(entry->file, items))
         return false;
     int64_t count = aiec_fifo_held(&entry->queue) / entry->port.bytes;
@@ -32,6 +35,9 @@ bool session_fill(void *context, int64_t port, bool waits, AiecItems *items) {
         aiec_fifo_take(&entry->queue, count * entry->port.bytes);
     }
     entry->moved += (int64_t)items->count * entry->port.bytes;
+    for (int64_t i = 0; items->count && i < session->plan->ports_count; i++)
+        if (session->ports[i])
+            session->ports[i]->moved_before_input = session->ports[i]->moved;
     return true;
 }
 
@@ -52,18 +58,19 @@ bool session_is_full(void *context, int64_t port) {
     return aiec_fifo_held(&((Session *)context)->ports[port]->queue) >= MAX_UNASKED_MIB << 20;
 }
 
-// Whether each of a graph's kernels that no input would stop loops for ever.
+// Whether a graph has a kernel that loops for ever, and each that no input would stop does so.
 static bool never_stops(const Session *session, int graph) {
+    bool loops = false;
     each_entry (entry, session) {
         const AiecVitisBinding *binding = entry->binding;
-        if (!binding || binding->kind != AIEC_VITIS_ACTOR || binding->graph != graph ||
-            binding->has_input)
+        if (!binding || binding->kind != AIEC_VITIS_ACTOR || binding->graph != graph)
             continue;
         const AiecActor *actor = &session->plan->actors[entry->row];
-        if (actor->kind == AIEC_ACTOR_NODE && !actor->endless)
+        if (actor->kind == AIEC_ACTOR_NODE && !actor->endless && !binding->has_input)
             return false;
+        loops |= actor->endless;
     }
-    return true;
+    return loops;
 }
 
 bool session_drain(void *context, int64_t port, const AiecItems *items) {
@@ -71,13 +78,15 @@ bool session_drain(void *context, int64_t port, const AiecItems *items) {
     const AiecVitisBinding *binding = entry->binding;
     int64_t bytes = (int64_t)items->count * entry->port.bytes;
     entry->moved += bytes;
-    if (binding->kind == AIEC_VITIS_FILE && !binding->has_input &&
-        entry->moved > MAX_UNASKED_MIB << 20 && never_stops(context, binding->graph)) {
+    int most = binding->has_input ? MAX_UNFED_MIB : MAX_UNASKED_MIB;
+    int64_t unfed = entry->moved - (binding->has_input ? entry->moved_before_input : 0);
+    if (binding->kind == AIEC_VITIS_FILE && unfed > most << 20 &&
+        never_stops(context, binding->graph)) {
         fflush(stdout);
         fprintf(stderr,
-                "%s: error: '%s' has had %d MiB from kernels that loop for ever and have no input, "
+                "%s: error: '%s' has had %d MiB from kernels that loop for ever and take no input, "
                 "so nothing would stop it; let a kernel return, and give run() a count\n",
-                binding->position, binding->name, MAX_UNASKED_MIB);
+                binding->position, binding->name, most);
         return false;
     }
     if (binding->kind == AIEC_VITIS_FILE)
@@ -194,8 +203,10 @@ static bool has_run_ahead(Session *session, int graph) {
 
 void aiec_vitis_update(int port, const char *element, const void *value, size_t bytes,
                        AiecVitisCaller caller) {
-    Session *session = session_get(caller);
+    Session *session = session_peek(caller);
     SessionEntry *entry = find_rtp(session, port, false, caller);
+    if (session->is_deferred && entry->was_updated)
+        session_advance(session);
     AiecElement given;
     uint64_t converted;
     if (converts(entry, element, bytes, &given, caller)) {
@@ -212,8 +223,9 @@ void aiec_vitis_update(int port, const char *element, const void *value, size_t 
         enqueue(&entry->queue, value, entry->binding->value_bytes);
     else if (aiec_set(session->instance, entry->port.name, value, (size_t)entry->port.bytes))
         session_fail(caller, "%s", aiec_error(session->instance));
-    entry->has_value = true;
-    session_advance(session);
+    entry->has_value = entry->was_updated = true;
+    if (!session->is_deferred)
+        session_advance(session);
 }
 
 // Before a kernel has written an asynchronous one, it is zeros.

@@ -31,6 +31,7 @@ class Compiler(CommandTest):
             "g.adf --dma=fast": "--dma takes fused or literal", "devices x": "takes no arguments",
             "g.adf LAG=3": "NAME=VALUE is for -D or aiec run",
             "check g.adf -o x": "takes no -o", "g.adf -o ./g.adf": "would replace the input",
+            "check m.onnx": "python3 -m aiec.onnx", "run m.onnx x=1": "python3 -m aiec.onnx",
         }.items():
             self.fails(2, text, AIEC, *words.split())
         self.fails(1, "cannot read 'h.adf'", AIEC, "h.adf")

@@ -67,6 +67,23 @@ class Sizes(CommandTest):
             expected = cv2.medianBlur(cv2.medianBlur(cv2.imread(name), 3), 3)
             np.testing.assert_array_equal(cv2.imread("out.png"), expected)
 
+    def test_a_picture_sizes_a_batch_of_one(self):
+        grey = np.arange(35, dtype=np.uint8).reshape(5, 7)
+        cv2.imwrite("x.png", grey)
+        for axes, shape in ("1, H, W, 1", (1, 5, 7, 1)), ("1, 1, H, W", (1, 1, 5, 7)):
+            Path("g.adf").write_text(
+                f"graph main<H, W>(in x: u8[{axes}], out y: u8[{axes}]) {{ connect x -> y; }}")
+            self.passes(AIEC, "run", "g.adf", "x=x.png", "y=y.npy")
+            np.testing.assert_array_equal(np.load("y.npy"), grey.reshape(shape))
+
+    def test_a_run_keeps_what_its_graph_loads(self):
+        np.save("w.npy", np.ones(4, "f4"))
+        Path("g.adf").write_text('const w = load("w.npy"); graph main(in x: f32[4], out y: f32[4], '
+                                 "out z: f32[4]) { connect w -> y; connect x -> z; }")
+        self.fails(2, "would replace a graph's source", AIEC, "run", "g.adf", "x=1,2,3,4",
+                   "z=./w.npy")
+        self.passes(AIEC, "run", "g.adf", "x=w.npy", "--expect", "z=1,1,1,1")
+
     def test_each_build_is_cached(self):
         Path("g.adf").write_text("""
             kernel k(in x: i32, out y: i32) { y = x * load("gain.npy"); }

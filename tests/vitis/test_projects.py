@@ -111,6 +111,9 @@ class Projects(ProjectTest):
         self.stops(["twins"], "'first' and 'second' would write one file")
         self.stops(["untimed"], "already used all the input that it could with the old value")
         self.stops(["flood"], "stalls.cpp:", "'flood' has had 4 MiB from kernels that loop")
+        self.stops(["seeded"], "'copies' has had 64 MiB from kernels that loop")
+        self.passes("./sim", "preset")
+        np.testing.assert_array_equal(numbers("raised.txt"), np.arange(8) + 5)
         for way in ("count", "endless"):
             self.assertEqual(self.passes("./sim", way, text=True), "0 3000000 6000000 ")
         self.stops(["all"], "this graph is deadlocked", "stalls.cpp:14:", "stalls.cpp:15:",

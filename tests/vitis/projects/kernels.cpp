@@ -72,6 +72,12 @@ void echo(input_stream<int32> *in, input_stream<int32> *back, output_stream<int3
     writeincr(out, readincr(in) + readincr(back));
 }
 
+void repeat_for_ever(input_stream<int32> *in, output_stream<int32> *out) {
+    auto copies = aie::broadcast<int32, 16>(readincr(in));
+    for (;;)
+        writeincr(out, copies);
+}
+
 void count_for_ever(output_stream<int32> *out) {
     for (uint32 n = 0;; n++)
         writeincr(out, int32(n));

@@ -42,3 +42,4 @@ void narrow(input_stream<acc80> *in, output_stream<int32> *out);
 template <class T> void halve(adf::input_buffer<T> &in, adf::output_buffer<T> &out, T plus);
 void echo(input_stream<int32> *in, input_stream<int32> *back, output_stream<int32> *out);
 void count_for_ever(output_stream<int32> *out);
+void repeat_for_ever(input_stream<int32> *in, output_stream<int32> *out);

@@ -44,6 +44,36 @@ struct flood : graph {
     }
 } flood_graph;
 
+struct seeded_flood : graph {
+    input_plio in = input_plio::create("seed", plio_32_bits, "x.txt");
+    output_plio out = output_plio::create("copies", plio_32_bits, "copies.bin", 0, true);
+    kernel repeater = kernel::create(repeat_for_ever);
+
+    seeded_flood() {
+        source(repeater) = "kernels.cpp";
+        connect(in.out[0], repeater.in[0]);
+        connect(repeater.out[0], out.in[0]);
+    }
+} seeded_graph;
+
+// Its parameter has a value from the start, which an update just after run() replaces.
+struct preset : graph {
+    kernel adder = kernel::create(add_gain);
+    input_plio in = input_plio::create("plain", plio_32_bits, "x.txt");
+    output_plio out = output_plio::create("raised", plio_32_bits, "raised.txt");
+    input_port gain;
+    inout_port sum;
+
+    preset() {
+        source(adder) = "kernels.cpp";
+        connect<window<16>>(in.out[0], adder.in[0]);
+        connect<window<16>>(adder.out[0], out.in[0]);
+        connect<parameter>(gain, async(adder.in[1]));
+        connect<parameter>(adder.inout[0], sum);
+        initial_value(adder.in[1]) = 100;
+    }
+} preset_graph;
+
 // Only main() holds it back.
 struct tap : graph {
     output_gmio out = output_gmio::create(64, 1000);
@@ -86,6 +116,13 @@ int main(int, char **argv) {
     line_graph.init();
     if (way == "flood")
         flood_graph.run(1);
+    if (way == "seeded")
+        seeded_graph.run(1);
+    if (way == "preset") {
+        preset_graph.run();
+        preset_graph.update(preset_graph.gain, 5);
+        return 0;
+    }
     if (way == "twins")
         twins_graph.run(1);
     if (way == "count" || way == "endless")
