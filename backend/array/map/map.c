@@ -29,11 +29,12 @@ Mapping *map_graph(Ir *ir, const Graph *graph, const Device *device) {
 
 // Where the whole graph has a core for each node, what it lacks is the likelier mistake. In a
 // larger one that would only be a symptom of its size, so the error is that of the piece at fault.
+// So it is where the whole graph would be blamed for patterns that the CPU does between phases.
 static void explain_phases(Mapper *reporter, const PhaseFailure *failure) {
     const Graph *graph = reporter->graph;
     const Device *device = reporter->device;
     bool is_large = graph->nodes.count > device->columns * device->compute_rows;
-    if (failure->piece && (is_large || graph_is_too_large(reporter)))
+    if (failure->piece && (is_large || failure->is_cut_for_cpu || graph_is_too_large(reporter)))
         reporter->graph = failure->piece;
     if (reporter->graph != graph || graph_is_too_large(reporter)) {
         Mapper start = {reporter->ir, reporter->arena, reporter->graph, device,

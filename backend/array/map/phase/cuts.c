@@ -270,6 +270,13 @@ const Sequence *planned_sequence(const CutPlan *plan) {
     return &plan->sequence;
 }
 
+bool is_cut_for_cpu(const CutPlan *plan) {
+    for (int i = 0; i < plan->sequence.groups.count; i++)
+        if (plan->steps[i].least_begin)
+            return true;
+    return false;
+}
+
 static PhaseRange measure_range(const CutPlan *plan, int begin, int end) {
     PhaseRange range = {begin, .end = begin};
     while (range.end < end)

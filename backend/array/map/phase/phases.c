@@ -100,6 +100,7 @@ ArrayProgram *map_phases(const Mapper *whole, PhaseFailure *failure) {
         while (end > begin && !(mapping = try_range(&search, begin, end)))
             end = next_cut(plan, begin, end);
         if (!mapping) {
+            failure->is_cut_for_cpu = is_cut_for_cpu(plan);
             blame_group(whole->ir, &sequence->groups.items[begin], failure);
             return NULL;
         }

@@ -8,6 +8,7 @@ typedef struct {
     const Graph *piece; // a phase that doesn't fit and can't be cut; or NULL
     const char *reason; // why it can't, if that isn't plain; or NULL
     Span span;
+    bool is_cut_for_cpu;
 } PhaseFailure;
 
 // For a graph that doesn't fit whole. NULL if it finds none; it reports nothing.

@@ -48,11 +48,16 @@ static bool is_handover(const Buffer *buffer) {
            (buffer->holds_cut || (buffer->origin && !buffer_is_frame(buffer->origin)));
 }
 
-// Whether an end may move runs that a DMA can't, by its buffer's shape or by parameters; or has no
-// other way left.
+// Whether the CPU does any pattern on it: a handover has no other way left, and a parameter is
+// copied only when it is set.
+static bool takes_any_pattern(const Buffer *buffer) {
+    return is_handover(buffer) || buffer->kind == BUFFER_PARAMETER;
+}
+
+// Whether an end may move runs that a DMA can't, by its buffer's kind or shape or by parameters.
 static bool is_ragged(const End *end, int word) {
     return has_odd_rows(end->buffer->type, word) || access_varies(&end->access) ||
-           is_handover(end->buffer);
+           takes_any_pattern(end->buffer);
 }
 
 // Of the caller's frames it copies runs: picking single elements is work for a kernel.
@@ -62,7 +67,7 @@ bool may_stage(const Mapper *mapper, const End *end) {
         (buffer->writers.count && buffer->readers.count))
         return false;
     vec_each (pattern, &end->access.patterns)
-        if (!end->in_library && !is_handover(buffer) && !pattern_is_linear(pattern) &&
+        if (!end->in_library && !takes_any_pattern(buffer) && !pattern_is_linear(pattern) &&
             !pattern->shifts &&
             pattern_run(pattern) * element_bytes(buffer->type->element) < word_bytes(mapper))
             return false;
