@@ -155,6 +155,31 @@ class Runs(ExportTest):
             y = (y + np.pad(y, (3, 0))[:-3] + bias) % 256
         self.gives(dict(x=x, step_by=step_by), y=y)
 
+    def test_names_stay_text(self):
+        folder = Path("it's $(shell touch ran) #1")
+        folder.mkdir()
+        (folder / "step.h").write_text("#define STEP 3\n")
+        Path("k $x.c").write_text("""#include "step.h"
+            void up(const int *x, int *y) { *y = *x + STEP; }""")
+        source = Path('a"\\\n}\n#error $(shell touch ran).adf')
+        source.write_text("""
+            extern kernel up(in x: i32[1], out y: i32[1]) @source("k $x.c");
+            /// Ends in a backslash \\
+            kernel host(in class: i32[1], out module: i32[1], param new: i32) {
+                module = class * new; // "}\\
+            }
+            graph main(in inputs: i32[4], out work: i32[4], param design: i32 = 2) {
+            node tile_0_0 = up(); node has_run = host(new = design + 1);
+            connect inputs -> tile_0_0.x; connect tile_0_0.y -> has_run.class;
+            connect has_run.module -> work; }""")
+        x = noise(np.int16, 4).astype(np.int32)
+        self.export(source, "-O0", "-I", folder)
+        self.gives(dict(inputs=x), work=(x + 3) * 3)
+        self.build()
+        self.assertEqual(list(Path().rglob("ran")), [])
+        self.fails(1, "which has a ';'", AIEC, "export", source, "--to", "mlir-aie", "-o", "other",
+                   "-I", folder.rename("a;b"))
+
     def test_make_check_tells_right_from_wrong(self):
         x = noise(np.int32, 11, 24)
         text = self.export(LIB / "packets.adf", "-O0", *files(x=x))

@@ -88,7 +88,6 @@ typedef struct {
     VEC(NpuDevice) devices;
     Map entries;               // by kernel
     VEC(const char *) objects; // the names of the files in kernels/ that are compiled
-    bool floats_differ;        // in any of them
     Text moves;                // the functions of kernels/aiec_moves.cc
     Map defined;
     VEC(const Job *) cramped; // those whose tiles lack their job_room()

@@ -43,7 +43,6 @@ static NpuEntry *print_entry(NpuDesign *design, const Job *job) {
                                                            constant_parameters(export, kernel),
                                                            find_misalignment(design, job)});
     const PrintedKernel *printed = &entry->printed;
-    design->floats_differ |= printed->floats_differ;
     Text declared = {.arena = arena}, passed = declared, type = declared;
     vec_each (argument, &printed->arguments) {
         const char *comma = argument == printed->arguments.items ? "" : ", ";

@@ -4,26 +4,35 @@
 #include "backend/array/verify/verify.h"
 #include "backend/export/mlir_aie/design.h"
 
-// Make splits words at blanks, and the shell sees the rest.
+#include <string.h>
+
+// The compiler lists the files that it read for Make, and has no escape for these.
+static void check_path(const Export *export, const char *path) {
+    const char *at = strpbrk(path, "\n\r\t\\;:|%=");
+    if (at)
+        report_error(export->ir->diagnostics, (Span){0},
+                     "a Makefile can't name '%s', which has a '%c'; rename it",
+                     path + strlen("sources/"), *at);
+}
+
+// For Make, and then in single quotes for the shell.
 static void print_folder(const Export *export, Text *text, const char *folder) {
+    check_path(export, folder);
     text_printf(text, " -I'");
-    for (const char *at = folder; *at; at++) {
-        if (*at == '\n' || *at == '\\')
-            report_error(export->ir->diagnostics, (Span){0},
-                         "a Makefile can't name the folder '%s'; rename it", folder);
+    for (const char *at = folder; *at; at++)
         text_printf(text, "%s%c",
                     *at == '\''  ? "'\\'"
                     : *at == '$' ? "$"
                     : *at == '#' ? "\\"
                                  : "",
                     *at);
-        text_printf(text, "%s", *at == '\'' ? "'" : "");
-    }
     text_printf(text, "'");
 }
 
 static void print_makefile(const NpuDesign *design, const char *check) {
     Export *export = design->export;
+    vec_each (file, &export->carried)
+        check_path(export, file->path);
     Text *text = export_file(export, "Makefile");
     text_printf(text,
                 "# `make` builds the design and its host program, and `make check` tries them "
@@ -38,12 +47,12 @@ static void print_makefile(const NpuDesign *design, const char *check) {
     text_printf(text, "\nINCLUDES =");
     vec_each (folder, &export->include_folders)
         print_folder(export, text, *folder);
-    text_printf(
-        text,
-        "\nCHECK = %s\n# How far a float may be off, as a share of its output's greatest.\n"
-        "TOLERANCE ?= %s\n# And an integer, which may have been rounded from such a float.\n"
-        "INTEGER_TOLERANCE ?= %d\n\ninclude rules.mk\n",
-        check, export->scalar ? "0" : "1e-3", design->floats_differ);
+    text_printf(text,
+                "\nCHECK = %s\n# How far a float may be off, as a share of its output's greatest.\n"
+                "TOLERANCE ?= %s\n# And an integer, as one may be that a real core rounds from its "
+                "floats.\n"
+                "INTEGER_TOLERANCE ?= 0\n\ninclude rules.mk\n",
+                check, export->scalar ? "0" : "1e-3");
     export_shipped_file(export, "npu/rules.mk", "rules.mk");
 }
 
