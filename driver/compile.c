@@ -266,8 +266,15 @@ static Status run_passes(Compilation *compilation, const Source *source) {
     // A report goes on after errors, for as long as it can.
     bool reports = options->command == COMMAND_REPORT && device;
     Fit fit = {.graph = graph, .scheduled = schedule_with_externs(&all, graph, device)};
-    FitRequest request = {
-        ir, source, &frontend, device, graph, schedule_for_device, &all, .goal = fit_goal(options)};
+    FitRequest request = {ir,
+                          source,
+                          &frontend,
+                          device,
+                          graph,
+                          schedule_for_device,
+                          &all,
+                          fit_goal(options),
+                          .penalty = export_penalty(options)};
     bool cpu_is_scheduled = fit.scheduled, is_network = fit.scheduled && graph->needs_fifos;
     if (is_network)
         say_unproved(compilation, graph);

@@ -12,11 +12,12 @@
 static const struct {
     const char *name;
     void (*export)(Export *);
+    FitPenalty *penalty;
     bool is_for_versal;
     const char *usual_device, *devices;
 } targets[] = {
-    {"vitis", export_vitis, true, "ve2802", "vc1902, ve2302 or ve2802"},
-    {"mlir-aie", export_mlir_aie, false, "npu1", "npu1 or npu2"},
+    {"vitis", export_vitis, vitis_detours, true, "ve2802", "vc1902, ve2302 or ve2802"},
+    {"mlir-aie", export_mlir_aie, NULL, false, "npu1", "npu1 or npu2"},
 };
 
 static int find_target(const char *name) {
@@ -24,6 +25,11 @@ static int find_target(const char *name) {
         if (!strcmp(name, targets[i].name))
             return i;
     return -1;
+}
+
+FitPenalty *export_penalty(const Options *options) {
+    return options->command == COMMAND_EXPORT ? targets[find_target(options->export_target)].penalty
+                                              : NULL;
 }
 
 const Device *export_device(const Compilation *compilation, const char *name, Span span) {

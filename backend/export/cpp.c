@@ -17,7 +17,7 @@ static const char RESERVED[] =
     " signed sizeof static static_assert static_cast struct switch template this thread_local throw"
     " true try typedef typeid typename typeof union unsigned using virtual void volatile while xor"
     " xor_eq assert errno linux unix stdin stdout stderr offsetof printf main std aie adf exact"
-    " vec ports host carried modes_guard aiec_kernels"
+    " vec ports relay walk host carried modes_guard aiec_kernels"
     " property bfloat16 cfloat cint16 cint32 accfloat caccfloat input_stream output_stream"
     " input_cascade output_cascade input_pktstream output_pktstream ";
 

@@ -58,6 +58,12 @@ static const char *first_error(Arena *arena, const Diagnostics *diagnostics) {
     return NULL;
 }
 
+static bool costs_more(const FitRequest *request, const Elaboration *a, const Elaboration *b) {
+    return request->penalty && b->fit.program &&
+           request->penalty(request->ir, a->fit.program) >
+               request->penalty(request->ir, b->fit.program);
+}
+
 // All at once, or else in phases. Each try that fails leaves the next fewer cores to give out.
 static Elaboration try_shares(const FitRequest *request, const Workloads *loads, Elaboration least,
                               bool in_phases) {
@@ -69,7 +75,7 @@ static Elaboration try_shares(const FitRequest *request, const Workloads *loads,
         Map shares =
             in_phases ? lend_cores(arena, loads, device, cores) : divide_cores(arena, loads, cores);
         Elaboration result = shares.count ? elaborate(request, shares, in_phases) : least;
-        if (result.fit.program || !shares.count) {
+        if (!shares.count || (result.fit.program && !costs_more(request, &result, &least))) {
             result.fit.graph->backoff = backoff ? backoff : result.fit.graph->backoff;
             return result;
         }

@@ -18,6 +18,9 @@ typedef enum {
     FIT_ANY,
 } FitGoal;
 
+// What a program costs beyond its time. Larger shares are not taken if they raise it.
+typedef int64_t FitPenalty(Ir *ir, const ArrayProgram *program);
+
 typedef struct {
     Ir *ir;
     const Source *source;
@@ -28,6 +31,7 @@ typedef struct {
     bool (*schedule)(void *context, Ir *ir, Graph *graph, const Device *device);
     void *context;
     FitGoal goal;
+    FitPenalty *penalty; // or NULL
 } FitRequest;
 
 typedef struct {

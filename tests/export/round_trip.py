@@ -40,6 +40,22 @@ def random_inputs(source: Path, flags: list[str], folder: Path, seed: int,
     return words or ["--iterations", str(frames)]
 
 
+def check_plios(source: Path, options: list[str], project: Path) -> None:
+    """Each port has a PLIO that is named after it, but for those that the manual excepts."""
+    ports = project.with_name("ports.json")
+    run_well(AIEC, source, *options, "--emit=ir", "-o", project.with_name("ir"), "--interface",
+             ports)
+    graph, program = (project / "graph.cpp").read_text(), source.read_text()
+    for port in json.loads(ports.read_text())["ports"]:
+        name, folder = port["name"], "data/" * (port["role"] == "in")
+        is_excepted = (port["role"] == "param" or port["element"].endswith("f64")
+                       or re.search(rf"\b{name}: \w+(\[[^]]*])? @gmio", program)
+                       or (folder and len(re.findall(rf"\b{name}\b", program)) == 1))
+        plio = rf'{port["role"]}put_plio::create\("{name}", [\w:]+, "{folder}{name}.txt"'
+        if not is_excepted and not re.search(plio, graph):
+            raise Failure(f"'{name}' has no PLIO")
+
+
 def round_trip(source: Path, device: str, words: list[str], folder: Path,
                exactly: bool = False) -> Trip:
     """`words` are the compiler's options and the inputs."""
@@ -48,15 +64,17 @@ def round_trip(source: Path, device: str, words: list[str], folder: Path,
     done = run(AIEC, "export", source, "--to", "mlir-aie" if is_npu else "vitis", "--device",
                device, "-o", project, *words)
     if done.status == 1 and "golden data failed" in done.stderr:
-        return Trip("the program faults")
+        return Trip("the program faults", done.stderr.partition("golden data failed")[2])
     if done.status == 1 and re.search(f"error: .*({NPU_REFUSALS if is_npu else REFUSALS})",
                                       done.stderr):
         return Trip("refused", done.stderr)
     options = [word for word in words if word.startswith("-D")]
     if done.status == 1 and run(AIEC, "check", source, "--device", device, *options).status == 1:
-        return Trip("does not fit")
+        return Trip("does not fit", done.stderr)
     if done.status:
         raise done.failure("the export failed")
+    if not is_npu:
+        check_plios(source, options, project)
     limit = ["TOLERANCE=0", "INTEGER_TOLERANCE=0"] if exactly else []
     checked = (make(project, "check", *limit) if is_npu
                else run("make", "-s", "-C", project, "check-aiec", f"AIEC={AIEC}", *limit))
@@ -65,3 +83,11 @@ def round_trip(source: Path, device: str, words: list[str], folder: Path,
     is_same = "to within" not in checked.stdout if is_npu else not run(
         "env", "-C", project, "python3", "check.py", "x86simulator_output", "0", "0").status
     return Trip("same bits" if is_same else "close floats", done.stderr)
+
+
+def fit_of_project(device: str, folder: Path) -> str:
+    """Why our own mapper has no room for the project of the last trip; or nothing."""
+    iterations = re.findall(r"ITERATIONS \?= (\d+)", (folder / "project/Makefile").read_text())[0]
+    done = run("env", "-C", folder / "project", AIEC, "check", "graph.cpp", "--device", device,
+               f"-DITERATIONS={iterations}")
+    return "".join(re.findall("error: .*|note: .* phases", done.stderr)[:1])

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from commands import CommandTest
-from runner.process import AIEC, run
+from runner.process import AIEC, run, run_well
 
 KERNEL = "kernel scale(in x: i16[8], out y: i16[8], param k: i16) { y = x * k; }\n"
 PROGRAM = KERNEL + """graph main(in x: i16[16], out y: i16[16], param k: i16 = 2) {
@@ -60,27 +60,40 @@ class Export(CommandTest):
 
     def test_what_vitis_cannot_express(self):
         for line, text, program in [
-            (4, "can't give this length", KERNEL + "graph main(in x: i16[4, 8], out y: i16[4, 8],\n"
-             "param rows: i32 = 2 @range(1, 4)) { node n = scale(k = 2);\n"
-             "connect x[r] for r in 0..rows -> n.x;\nconnect n.y -> y[r] for r in 0..rows; }"),
-            (1, "words of 4 bytes", "kernel k(in x: bf16 @stream, out y: i32 @stream) {\n"
-             "write(y, i32(read(x))); }\ngraph main(in x: bf16 @stream, out y: i32 @stream) {\n"
-             "node n = k(); connect x -> n.x; connect n.y -> y; }"),
-            (3, "list of ids", "import std.packet;\n"
-             "graph main(in x: i32 @stream, out y: i32 @stream) {\n"
-             "node s = packet.split<1, [7]>(); connect x -> s.x; connect s.y[0] -> y; }"),
+            (1, "a PLIO has no elements of f64", "graph main(in x: f64 @stream, out y: f64 @stream)"
+             " { connect x -> y; }"),
+            (2, "a packet of 'y' may end after 1", "import std.packet;\n"
+             "kernel k(in x: i8 @stream, out y: i8 @stream) { write(y, read(x), last = true); }\n"
+             "graph main(in x: i8 @stream, out y: i32 @stream) { node n = k();\n"
+             "node m = packet.merge<1>(); connect x -> n.x; connect n.y -> m.x[0];\n"
+             "connect m.y -> y; }"),
         ]:
             with self.subTest(text):
                 Path("main.adf").write_text(program)
                 self.assertRegex(run(*EXPORT).stderr, f"main.adf:{line}:\\d+: error: .*{text}")
                 self.assertFalse(Path("out").exists())
 
-    def test_older_windows_are_refused(self):
-        Path("old.cc").write_text("#include <adf.h>\nvoid scale(input_window<int16> *, "
-                                  "output_window<int16> *, int16) {}\n")
-        Path("main.adf").write_text(
-            "extern " + PROGRAM.replace("{ y = x * k; }", '@source("old.cc");'))
-        self.fails(1, "main.adf:1:15: error: an export can't give 'scale' the older", *EXPORT)
+    def test_ports_keep_their_plios_and_their_cores_where_they_can(self):
+        def graph(use, side, link=""):
+            Path("main.adf").write_text(
+                f"import std.vision;\ngraph main(in x: u8[{side}, {side}] {link},\n"
+                f"out y: u8[{side}, {side}] {link}) {{ node n = vision.{use}<{side}, {side}>();\n"
+                "connect x -> n.src; connect n.dst -> y; }")
+            said = run_well(*EXPORT, "--device", "vc1902").stderr
+            text = Path("out/graph.cpp").read_text()
+            return text.count("_plio::create"), text.count("_gmio::create"), said
+
+        self.assertEqual(graph("sobel_magnitude", 128)[:2], (2, 0))
+        plios, gmios, said = graph("sobel_magnitude", 512, "@gmio")
+        self.assertEqual((plios, "external memory" in said), (0, False))
+        self.assertGreater(gmios, 4)
+
+    def test_a_frame_that_no_core_can_keep_draws_a_warning(self):
+        Path("main.adf").write_text("graph main(in x: i32[256, 256], out y: i32[256, 256]) {\n"
+                                    "connect x[:, c] for c in 0..256 -> y; }")
+        self.assertRegex(run_well(*EXPORT, "--device", "vc1902").stderr,
+                         "main.adf:1:15: warning: 'x' goes through external memory")
+        self.assertEqual(Path("out/graph.cpp").read_text().count("_plio::create"), 2)
 
     def refuses(self, text):
         before = files()

@@ -19,7 +19,7 @@ sys.path += [str(TESTS / "random"), str(TESTS / "stdlib" / "sizes")]
 import table  # noqa: E402
 from choices import Choices  # noqa: E402
 from graphs import HAZARDS, STYLES, write_program  # noqa: E402
-from round_trip import Trip, random_inputs, round_trip  # noqa: E402
+from round_trip import Trip, fit_of_project, random_inputs, round_trip  # noqa: E402
 from runner.process import Failure  # noqa: E402
 
 PARTS = ("ve2802", "vc1902")
@@ -29,13 +29,22 @@ SAMPLE = [(TESTS / "export/lib/graph_forms.adf", "ve2802"),
           (TESTS / "export/lib/operations.adf", "vc1902"),
           (TESTS / "export/lib/plain.adf", "vc1902"),
           (TESTS / "export/lib/streams.adf", "vc1902"),
+          (TESTS / "export/lib/relays.adf", "vc1902"),
+          (TESTS / "export/lib/packets.adf", "ve2802"),
+          (TESTS / "export/lib/phases.adf", "ve2302"),
           (TESTS / "export/lib/carried.adf", "ve2802")]
+# What makes the examples small. The others are so already.
+SMALL_PICTURE = ["-DHEIGHT=24", "-DWIDTH=64"]
+SMALL = {"abs": ["-DLENGTH=2048"], "bilinear": ["-DPOINTS=1024"], "spectrometer": ["-DAVERAGE=8"],
+         "columns": ["-DHEIGHT=8"],
+         **dict.fromkeys(["passthrough", "threshold", "rotate", "edge_detect", "colour_detect",
+                          "denoise", "overlay"], SMALL_PICTURE)}
 # Of those that a Versal takes.
 SAMPLED_SEEDS = [3, 11, 24, 41]
 
 
 def trip_of_file(source, part, folder, seed=0, flags=(), exactly=False):
-    words = [*flags, *random_inputs(source, [], folder, seed)]
+    words = [*flags, *random_inputs(source, [*flags], folder, seed)]
     return round_trip(source, part, words, folder, exactly)
 
 
@@ -43,7 +52,6 @@ def trip_of_seed(seed, styles, part, folder):
     """Kernels hash their floats, so only scalar code can stand where products of floats differ."""
     source = folder / "main.adf"
     source.write_text(write_program(Choices(seed), styles=styles))
-    part = part or PARTS[seed % 3 == 2]
     try:
         return trip_of_file(source, part, folder, seed, exactly=True)
     except Failure:
@@ -79,17 +87,18 @@ def trip_of_row(module, row, part, folder):
 
 
 def cases(options):
-    """Each is a title, and a function of an empty folder."""
-    def file_case(source, part):
-        return f"{source.name} on {part}", (
-            lambda folder: trip_of_file(source, part, folder, exactly=not options.files))
+    """Each is a title, a part, and a function of an empty folder."""
+    def file_case(source, part, flags=()):
+        return f"{source.name} on {part}", part, lambda folder: trip_of_file(
+            source, part, folder, flags=flags, exactly=len(sys.argv) == 1)
 
     def seed_case(seed):
         styles = [HAZARDS] if options.kernels else STYLES
-        return f"seed {seed}", lambda folder: trip_of_seed(seed, styles, options.on, folder)
+        part = options.on or PARTS[seed % 3 == 2]
+        return f"seed {seed}", part, lambda folder: trip_of_seed(seed, styles, part, folder)
 
     def row_case(module, row, part):
-        return (f"{module}.{row.use} on {part}",
+        return (f"{module}.{row.use} on {part}", part,
                 lambda folder: trip_of_row(module, row, part, folder))
 
     if options.seeds:
@@ -100,6 +109,9 @@ def cases(options):
             (module, row) for module, row in library_rows() if row.sampled]
         return [row_case(module, row, part) for module, row in rows
                 if options.library in f"{module}.{row.use}"]
+    if options.examples is not None:
+        return [file_case(source, part, SMALL.get(source.stem, []))
+                for source in sorted(EXAMPLES.glob("*/*.adf")) if options.examples in str(source)]
     if options.files:
         return [file_case(source, part) for source in options.files]
     return [*(file_case(*each) for each in SAMPLE), *map(seed_case, SAMPLED_SEEDS)]
@@ -107,19 +119,23 @@ def cases(options):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("files", nargs="*", type=Path, help="programs, such as the examples")
+    parser.add_argument("files", nargs="*", type=Path, help="programs")
+    parser.add_argument("--examples", metavar="TEXT", help="those that have this in their paths")
     parser.add_argument("--seeds", nargs=2, type=int, metavar=("FIRST", "COUNT"))
     parser.add_argument("--kernels", action="store_true", help="those seeds are single kernels")
     parser.add_argument("--library", metavar="TEXT", help="the sampled rows that have this in them")
     parser.add_argument("--each", action="store_true", help="or each entry's smallest row")
     parser.add_argument("--on", help="the part; an NPU takes --to mlir-aie")
+    parser.add_argument("--fit", action="store_true", help="also map each Vitis project")
     options = parser.parse_args()
     outcomes = Counter()
-    for title, trip in cases(options):
+    for title, part, trip in cases(options):
         with tempfile.TemporaryDirectory(prefix="aiec-test-") as folder:
             try:
                 outcome, said = trip(Path(folder))
                 errors = [line for line in said.splitlines() if "error:" in line]
+                if options.fit and outcome.startswith(("same", "close")):
+                    errors = [fit_of_project(part, Path(folder))]
                 print(f"{title}: {outcome}", *errors[:1], flush=True)
             except Failure as failure:
                 outcome = "failed"

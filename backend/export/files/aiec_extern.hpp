@@ -9,12 +9,19 @@
 
 namespace carried {
 
-// One of adf.h's buffers.
+// One of adf.h's older windows.
+template <class T, class = void> constexpr bool is_window = false;
+template <class T>
+constexpr bool is_window<T, std::void_t<decltype(window_incr(std::declval<T *>(), 1))>> = true;
+
+// One of its buffers.
 template <class T, class = void> constexpr bool is_buffer = false;
 template <class T>
 constexpr bool
     is_buffer<T, std::void_t<decltype(std::declval<T &>().data()), typename T::value_type>> =
         std::is_constructible_v<std::remove_cv_t<T>, typename T::value_type *, unsigned, unsigned>;
+
+template <template <class> class Window, class Sample> Sample sample_of(Window<Sample> *);
 
 struct memory {
     const void *start; // of the margin
@@ -27,6 +34,13 @@ struct memory {
             static_assert(sizeof(T) <= sizeof buffer);
             return new (buffer) std::remove_cv_t<T>((Sample *)start, bytes / sizeof(Sample),
                                                     margin_bytes / sizeof(Sample));
+        } else if constexpr (is_window<T>) {
+            static_assert(sizeof(T) <= sizeof buffer);
+            T *window = new (buffer) T;
+            using Sample = decltype(sample_of(window));
+            window_init(window, (Sample *)start, (margin_bytes + bytes) / sizeof(Sample));
+            window->winsize = bytes;
+            return window;
         } else {
             return (T *)start;
         }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "kernels/aiec_scalar.hpp"
+#include "kernels/aiec_walk.hpp"
 
 #include <adf.h>
 #include <string>
@@ -167,94 +168,48 @@ class outlet {
     }
 };
 
-enum pad { none, zero, edge, drop };
-
-// A coordinate that a pattern may take outside of 0 up to `limit`.
-struct bound {
-    long long start, limit, stride;
-};
-
-struct loop {
-    long long count, stride;
-    std::vector<long long> steps; // of each bound
-};
-
-// Visits the element `offset + sum(counter * stride)`. The last loop runs fastest.
-struct pattern {
-    long long offset;
-    std::vector<loop> loops;
-    pad outside = none;
-    std::vector<bound> bounds = {};
-
-    // Calls `visit(element, count)` for each run of neighbours, with -1 for what is outside.
-    template <class Visit> void walk(const Visit &visit) const {
-        std::vector<bound> at = bounds;
-        walk(visit, 0, offset, at);
-    }
-
-    template <class Visit>
-    void walk(const Visit &visit, size_t depth, long long element, std::vector<bound> &at) const {
-        if (depth == loops.size()) {
-            for (const bound &b : at) {
-                long long inside = b.start < 0 ? 0 : b.start < b.limit ? b.start : b.limit - 1;
-                if (inside != b.start && outside != edge)
-                    return visit(-1, 1);
-                element += (inside - b.start) * b.stride;
-            }
-            return visit(element, 1);
-        }
-        const loop &l = loops[depth];
-        if (depth + 1 == loops.size() && l.stride == 1 && at.empty())
-            return visit(element, l.count);
-        for (long long i = 0; i < l.count; i++) {
-            walk(visit, depth + 1, element + i * l.stride, at);
-            for (size_t b = 0; b < at.size(); b++)
-                at[b].start += l.steps[b] * (i + 1 < l.count ? 1 : 1 - l.count);
-        }
-    }
-};
-
 // One round, after the last `history` elements of the rounds before it.
 class buffer {
-    size_t element_bytes, history_bytes, round_bytes;
-    bytes memory;
+    size_t size, history_bytes, round_bytes, start;
+    shared_memory memory;
 
   public:
-    buffer(size_t size, size_t count, size_t history = 0)
-        : element_bytes(size), history_bytes(history * size), round_bytes(count * size),
-          memory(history_bytes + round_bytes) {
+    buffer(size_t element_bytes, size_t count, size_t history = 0)
+        : size(element_bytes), history_bytes(history * size), round_bytes(count * size),
+          start((history_bytes + 63) / 64 * 64), memory(start + round_bytes) {
+        memset(memory.data, 0, start + round_bytes);
     }
 
     char *data() {
-        return memory.data() + history_bytes;
+        return memory.data + start;
     }
 
     void next_round(bool keeps_contents = false) {
-        memmove(memory.data(), memory.data() + round_bytes, history_bytes);
+        memmove(data() - history_bytes, data() - history_bytes + round_bytes, history_bytes);
         if (!keeps_contents)
             memset(data(), 0, round_bytes);
     }
 
-    void write(const bytes &given, const std::vector<pattern> &patterns) {
+    template <class Walk> void write(const bytes &given, const Walk &walk) {
         const char *from = given.data();
-        for (const pattern &each : patterns)
-            each.walk([&](long long element, long long count) {
-                if (element >= 0)
-                    memcpy(data() + element * element_bytes, from, count * element_bytes);
-                from += count * element_bytes;
-            });
+        auto visit = [&](int element, int count) {
+            if (element >= 0)
+                memcpy(data() + element * size, from, count * size);
+            from += count * size;
+        };
+        walk(visit);
     }
 
-    // The patterns count from `margin` elements before this round.
-    bytes read(const std::vector<pattern> &patterns, size_t margin = 0) {
+    // The walk counts from `margin` elements before this round.
+    template <class Walk> bytes read(size_t margin, const Walk &walk) {
         bytes taken;
-        for (const pattern &each : patterns)
-            each.walk([&](long long element, long long count) {
-                if (element < 0)
-                    return taken.resize(taken.size() + element_bytes);
-                const char *from = data() - margin * element_bytes + element * element_bytes;
-                taken.insert(taken.end(), from, from + count * element_bytes);
-            });
+        auto visit = [&](int element, int count) {
+            if (element < 0)
+                return taken.resize(taken.size() + count * size);
+            const char *from = data() - margin * size + element * size;
+            taken.insert(taken.end(), from, from + count * size);
+        };
+        walk(visit);
         return taken;
     }
 };

@@ -35,6 +35,28 @@ template <int Every, int Delayed = 0> struct held {
     }
 };
 
+// Counts a node's `Firings` in an iteration, of which a parameter wants `turns` out of `Most`. The
+// graph always moves the windows of all.
+template <int64_t Firings, int64_t Most> struct length {
+    int64_t next = 0;
+
+    bool wants_next(int64_t turns) {
+        int64_t firing = next;
+        next = firing + 1 < Firings ? firing + 1 : 0;
+        return firing * Most < turns * Firings;
+    }
+};
+
+// What a firing that is not wanted does with a stream: `count` items of `Bytes`.
+template <int Bytes, class T, class Port> void skip_reading(Port &port, int count) {
+    for (T item[Bytes / sizeof(T)]; count--;)
+        port.read(item, Bytes / sizeof(T));
+}
+template <int Bytes, class T, class Port> void skip_writing(Port &port, int count) {
+    for (const T item[Bytes / sizeof(T)] = {}; count--;)
+        port.write(item, Bytes / sizeof(T), false);
+}
+
 // Becomes whichever stream a kernel in C++ takes.
 struct any_stream {
     void *handle;
@@ -47,15 +69,17 @@ struct any_stream {
     }
 };
 
-// A stream moves words of 32 bits. This has what is left of one, from firing to firing.
+// A stream moves words of 32 bits. This has what is left of one, or of a window, between firings.
 struct stream_state {
     int32_t word = 0;
     int bytes = 0, delayed_bytes = 0;
     bool last = false;
 };
 
-// If it is `Widened`, each integer has a word to itself.
-template <class Stream, class Words, bool Widened = false> struct stream {
+// Each element of a `Widened` type has a word to itself, as an `int32_t` or a `float`.
+template <class Stream, class Words, class Widened = void> struct stream {
+    using Wide = std::conditional_t<exact::is_half<Widened>, float, int32_t>;
+
     Stream *port;
     stream_state &state;
 
@@ -63,14 +87,17 @@ template <class Stream, class Words, bool Widened = false> struct stream {
         char *to = reinterpret_cast<char *>(values), *end = to + count * sizeof(T);
         for (; state.delayed_bytes && to < end; state.delayed_bytes--)
             *to++ = 0;
+        if constexpr (!std::is_void_v<Widened>)
+            for (; to < end; to += sizeof(Widened))
+                *reinterpret_cast<Widened *>(to) =
+                    exact::convert<Widened>(Wide(readincr(port, state.last)));
         while (to < end) {
             if (!state.bytes) {
                 state.word = readincr(reinterpret_cast<Words *>(port), state.last);
-                state.bytes = Widened ? sizeof(T) : 4;
+                state.bytes = 4;
             }
             int size = end - to < state.bytes ? int(end - to) : state.bytes;
-            memcpy(to, reinterpret_cast<char *>(&state.word) + (Widened ? 0 : 4 - state.bytes),
-                   size);
+            memcpy(to, reinterpret_cast<char *>(&state.word) + 4 - state.bytes, size);
             to += size, state.bytes -= size;
         }
     }
@@ -80,12 +107,11 @@ template <class Stream, class Words, bool Widened = false> struct stream {
     }
 
     template <class T> void write(const T *values, int count, bool last) {
-        if constexpr (Widened) {
-            for (int i = 0; i < count; i++)
-                writeincr(port, int32_t(values[i]), last && i + 1 == count);
-            return;
-        }
         const char *from = reinterpret_cast<const char *>(values), *end = from + count * sizeof(T);
+        if constexpr (!std::is_void_v<Widened>)
+            for (; from < end; from += sizeof(Widened))
+                writeincr(port, Wide(*reinterpret_cast<const Widened *>(from)),
+                          last && from + sizeof(Widened) == end);
         while (from < end) {
             int size = end - from < 4 - state.bytes ? int(end - from) : 4 - state.bytes;
             memcpy(reinterpret_cast<char *>(&state.word) + state.bytes, from, size);
@@ -129,25 +155,45 @@ template <class Cascade, int Words, int ItemBytes> struct cascade {
     }
 };
 
-// A window that the kernel acquires and releases. It works on a copy of its own.
-template <class Buffer> struct window {
+// An asynchronous buffer as a stream: it holds each window of `bytes` until that is used up.
+template <class Buffer> struct windows {
     Buffer &port;
+    stream_state &state;
+    int bytes;
+
+    template <class Copy> void move(int left, const Copy &copy) {
+        for (int size; left; left -= size) {
+            if (!state.bytes)
+                port.acquire();
+            size = left < bytes - state.bytes ? left : bytes - state.bytes;
+            copy((char *)port.data() + state.bytes, size);
+            state.bytes = state.bytes + size < bytes ? state.bytes + size : 0;
+            if (!state.bytes)
+                port.release();
+        }
+    }
 
     template <class T> void read(T *values, int count) {
-        port.acquire();
-        memcpy(values, port.data(), count * sizeof(T));
-        port.release();
+        char *to = reinterpret_cast<char *>(values), *end = to + count * sizeof(T);
+        for (; state.delayed_bytes && to < end; state.delayed_bytes--)
+            *to++ = 0;
+        move(int(end - to),
+             [&](const char *from, int size) { memcpy(to, from, size), to += size; });
+    }
+
+    bool last() const {
+        return false;
     }
 
     template <class T> void write(const T *values, int count, bool) {
-        port.acquire();
-        memcpy(static_cast<void *>(port.data()), values, count * sizeof(T));
-        port.release();
+        const char *from = reinterpret_cast<const char *>(values);
+        move(count * sizeof(T), [&](char *to, int size) { memcpy(to, from, size), from += size; });
     }
 
     any_stream native() const {
         return {&port};
     }
 };
+template <class Buffer> windows(Buffer &, stream_state &, int) -> windows<Buffer>;
 
 } // namespace ports

@@ -26,12 +26,26 @@ const Constant **constant_parameters(const Export *export, const Kernel *kernel)
     return known;
 }
 
+// A kernel's header would hide one of the system's that has its name, for all in its folder.
+const char *kernel_file_name(Export *export, const char *wanted) {
+    static const char headers[] =
+        " alloca assert complex ctype endian errno features fenv float inttypes limits locale "
+        "malloc"
+        " math memory pthread sched setjmp signal stdarg stdbool stddef stdint stdio stdlib string"
+        " strings time unistd wchar wctype ";
+    Arena *arena = export->ir->arena;
+    const char *name;
+    do
+        name = cpp_take_name(arena, &export->names, wanted);
+    while (strstr(headers, arena_printf(arena, " %s ", name)));
+    return name;
+}
+
 PrintedKernel print_kernel(Export *export, const KernelRequest *request) {
     Ir *ir = export->ir;
     const Kernel *kernel = request->kernel;
-    const char *name = cpp_take_name(
-        ir->arena, &export->names,
-        arena_printf(ir->arena, "%.*s", (int)strcspn(kernel->name, "<"), kernel->name));
+    const char *name = kernel_file_name(
+        export, arena_printf(ir->arena, "%.*s", (int)strcspn(kernel->name, "<"), kernel->name));
     if (kernel->external)
         return print_extern_kernel(export, request, name);
     const Device *device = export->program->device;

@@ -48,6 +48,8 @@ typedef struct {
 
 // Adds the headers that printed code includes to kernels/. Call it once.
 void add_kernel_headers(Export *export);
+// Takes a name for a file in kernels/ and its function.
+const char *kernel_file_name(Export *export, const char *wanted);
 // The function leaves the rounding and saturation modes as a core starts with them.
 PrintedKernel print_kernel(Export *export, const KernelRequest *request);
 

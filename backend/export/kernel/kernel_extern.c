@@ -8,29 +8,31 @@ static void print_macros(Text *text, const Extern *external, bool for_call) {
             text_printf(text, "#define %s %s\n", macro->name, macro->value);
 }
 
-// Only AMD's compiler can make one of its older windows.
-static void check_for_windows(const Export *export, const Extern *external, const char *path) {
-    vec_each (file, &export->files) {
-        const char *text = text_string(&(*file)->contents);
+// An older window can be made over any memory, but only AMD's compiler gives it a lock.
+static void check_for_locks(const Export *export, const Extern *external, const char *path) {
+    vec_each (file, &export->files)
         if (!strcmp((*file)->path, path) &&
-            (strstr(text, "input_window") || strstr(text, "output_window")))
-            report_error(
-                export->ir->diagnostics, external->span,
-                "an export can't give '%s' the older input_window and output_window; have it take "
-                "input_buffer and output_buffer, or pointers",
-                external->name);
-    }
+            strstr(text_string(&(*file)->contents), "window_acquire"))
+            report_error(export->ir->diagnostics, external->span,
+                         "an export can't give '%s' a window for window_acquire(); have it take an "
+                         "input_async_buffer or an output_async_buffer",
+                         external->name);
 }
 
-static void print_includes(Export *export, Text *text, const Extern *external) {
+static void print_includes(Export *export, Text *text, const Kernel *kernel) {
     Arena *arena = export->ir->arena;
+    const Extern *external = kernel->external;
+    bool has_async_ports = false;
+    vec_each (port, &kernel->ports)
+        has_async_ports |= port->async;
     if (!external->is_cpp)
         text_printf(text, "#define restrict __restrict\n#define _Bool bool\nextern \"C\" {\n");
     vec_each (path, &external->paths)
         vec_each (file, &export->carried)
             if (!strcmp(file->identity, file_identity(arena, *path))) {
                 text_printf(text, "#include \"../%s\"\n", file->path);
-                check_for_windows(export, external, file->path);
+                if (has_async_ports)
+                    check_for_locks(export, external, file->path);
             }
     if (!external->is_cpp)
         text_printf(text, "}\n");
@@ -77,7 +79,7 @@ PrintedKernel print_extern_kernel(Export *export, const KernelRequest *request, 
     cpp_comment(&text, 0, arena_printf(ir->arena, "%s, from your own files.", kernel->name));
     text_printf(&text, "#include \"aiec_extern.hpp\"\n\n");
     print_macros(&text, external, false);
-    print_includes(export, &text, external);
+    print_includes(export, &text, kernel);
     print_macros(&text, external, true);
     text_printf(&text, "\nnamespace aiec_kernels {\n\n");
     for (int i = 0; i < kernel->ports.count; i++) {

@@ -11,9 +11,9 @@ VitisSample vitis_sample(const VitisProject *project, Element element) {
         [ELEMENT_U64] = {"uint64", 1, true},    [ELEMENT_F16] = {"uint16", 1, false},
         [ELEMENT_BF16] = {"bfloat16", 1, true}, [ELEMENT_F32] = {"float", 1, true},
         [ELEMENT_F64] = {"uint64", 1, false},   [ELEMENT_CI16] = {"cint16", 1, true},
-        [ELEMENT_CI32] = {"cint32", 1, true},   [ELEMENT_CI64] = {"int64", 2, false},
+        [ELEMENT_CI32] = {"cint32", 1, true},   [ELEMENT_CI64] = {"int64", 2, true},
         [ELEMENT_CF32] = {"cfloat", 1, true},   [ELEMENT_CF64] = {"uint64", 2, false}};
-    bool lacks_bf16 = project->mapping->device->core == CORE_AIE1;
+    bool lacks_bf16 = project->device->core == CORE_AIE1;
     return samples[element == ELEMENT_BF16 && lacks_bf16 ? ELEMENT_F16 : element];
 }
 
@@ -21,34 +21,84 @@ const char *vitis_member(VitisProject *project, const char *wanted) {
     return cpp_take_name(project->ir->arena, &project->members, wanted);
 }
 
-int vitis_plio_bits(const Buffer *port) {
-    return (int)max64(port->link.width_bits ? port->link.width_bits : 32,
-                      INT64_C(8) * element_bytes(port->type->element));
+bool plio_has_floats(const VitisProject *project, const Buffer *port) {
+    return port_has_plio(port) && !vitis_sample(project, port->type->element).native;
 }
 
-static void check_graph(const VitisProject *project) {
+// Floats that stand for halves keep their places in the lines, as far as a PLIO is wide enough.
+int vitis_plio_bits(const VitisProject *project, const Buffer *port) {
+    int bits = port->link.width_bits ? (int)port->link.width_bits : 32;
+    return plio_has_floats(project, port) && !buffer_is_widened(project, port)
+               ? (int)min64(2 * (int64_t)bits, 128)
+               : (int)max64(bits, INT64_C(8) * element_bytes(port->type->element));
+}
+
+int vitis_numbers_per_line(const VitisProject *project, const Buffer *port) {
+    bool has_words = plio_has_floats(project, port) || buffer_is_widened(project, port);
+    return vitis_plio_bits(project, port) / 8 /
+           (has_words ? WORD_BYTES : element_bytes(element_part(port->type->element)));
+}
+
+static void name_buffer(VitisProject *project, const Buffer *buffer) {
+    VitisBuffer *own = &project->buffers[buffer->id];
+    own->name = vitis_member(project, buffer->name);
+    if (!port_has_plio(buffer))
+        return;
+    own->plio = own->name;
+    if (own->home != HOME_PLIO && own->home != HOME_RELAYS)
+        own->name = vitis_member(project, PROJECT_FORMAT(project, "%s_frame", buffer->name));
+    if (own->home >= HOME_EXTERNAL)
+        own->gmio = vitis_member(project, PROJECT_FORMAT(project, "%s_frames", buffer->name));
+}
+
+static void check_buffer(const VitisProject *project, const Buffer *buffer) {
+    Diagnostics *diagnostics = project->ir->diagnostics;
+    const VitisBuffer *own = &project->buffers[buffer->id];
+    const char *element = element_name(buffer->type->element);
+    if (buffer->is_stream && buffer_end_count(buffer) &&
+        !vitis_sample(project, buffer->type->element).native && !buffer_is_widened(project, buffer))
+        report_error(diagnostics, buffer->span,
+                     "a PLIO has no elements of %s; give '%s' frames, or elements of f32", element,
+                     buffer->name);
+    if (own->home >= HOME_EXTERNAL && own->plio && type_bytes(buffer->type) % WORD_BYTES)
+        report_warning(diagnostics, buffer->span,
+                       "a GMIO moves words of 4 bytes, so AMD's tools may refuse the %" PRId64
+                       " of '%s'",
+                       type_bytes(buffer->type), buffer->name);
+    if (own->home < HOME_EXTERNAL || !own->obstacle || buffer->kind == BUFFER_EXTERNAL)
+        return;
+    report_warning(
+        diagnostics, buffer->span,
+        "'%s' goes through external memory%s, since %s, and no core has the room to keep "
+        "it%s",
+        buffer->name, own->home == HOME_HOST ? ", where main() walks it" : "", own->obstacle,
+        own->plio ? "; with @gmio it would need no PLIO" : "");
+}
+
+static void check_size(const VitisProject *project) {
     Diagnostics *diagnostics = project->ir->diagnostics;
     const Graph *graph = project->graph;
-    vec_each (connection, &graph->connections)
-        if ((*connection)->source->buffer && (*connection)->source->access.length)
-            report_error(diagnostics, (*connection)->source->span,
-                         "a Vitis graph moves the same number of elements in every iteration, so a "
-                         "parameter can't give this length; use a constant");
-    vec_each (length, &graph->lengths)
-        if (!diagnostics->error_count)
-            report_error(diagnostics, (*length)->turns->span,
-                         "a Vitis graph moves the same number of elements in every iteration, so a "
-                         "parameter can't give a length; use a constant");
-    vec_each (node, &graph->nodes)
-        for (int i = 1; (*node)->kernel->router && i < (*node)->kernel->ports.count; i++)
-            if ((*node)->kernel->ports.items[i].packet_id != i - 1) {
-                report_error(
-                    diagnostics, (*node)->span,
-                    "AMD's compiler numbers the branches of '%s' itself; leave out the list "
-                    "of ids",
-                    (*node)->name);
-                break;
-            }
+    if (project->phase_count > 1)
+        report_warning(diagnostics, graph->span,
+                       "'%s' fits %s only in %d phases, and a Vitis graph is loaded all at once; "
+                       "x86simulator runs them together, and for the part, `make PHASE=1` and so "
+                       "on builds each alone",
+                       graph->name, project->device->name, project->phase_count);
+    if (excess_gmios(project))
+        report_warning(diagnostics, graph->span,
+                       "the project takes %" PRId64 " more of the channels to external memory than "
+                       "%s has, so it may only simulate; use fewer connections to large buffers",
+                       excess_gmios(project), project->device->name);
+}
+
+static bool runs_freely(const VitisProject *project) {
+    bool found = false;
+    vec_each (node, &project->graph->nodes)
+        found |= !(*node)->kernel->router && !node_keeps_pace(project->graph, *node);
+    vec_each (connection, &project->graph->connections)
+        vec_each (destination, &(*connection)->destinations)
+            found |= needs_free_relay(project, *destination);
+    return found;
 }
 
 // Data
@@ -67,10 +117,7 @@ static void print_sample(const VitisProject *project, Text *text, const Buffer *
                          const PortSample *sample) {
     Element part = element_part(port->type->element);
     int64_t size = element_bytes(part), count = (int64_t)sample->bytes.length / size;
-    End *const *ends = port->readers.count ? port->readers.items : port->writers.items;
-    bool is_widened = port->readers.count + port->writers.count &&
-                      connection_is_widened(project, ends[0]->connection);
-    int64_t per_line = vitis_plio_bits(port) / 8 / (is_widened ? 4 : size),
+    int64_t per_line = vitis_numbers_per_line(project, port),
             per_item = type_bytes(port->type) / size;
     for (int64_t first = 0, end; first < count; first = end) {
         bool is_last = false;
@@ -115,7 +162,7 @@ static void add_makefile(const VitisProject *project) {
                  {"ve2302", "xcve2302-sfva784-1LP-e-S"},
                  {"ve2802", "xcve2802-vsvh1760-2MP-e-S"}};
     Export *export = project->export;
-    const char *device = project->mapping->device->name, *part = "";
+    const char *device = project->device->name, *part = "";
     for (int i = 0; i < COUNT_OF(parts); i++)
         part = strcmp(parts[i].device, device) ? part : parts[i].part;
     export_shipped_file(export, "vitis.mk", "Makefile");
@@ -125,16 +172,20 @@ static void add_makefile(const VitisProject *project) {
     *makefile = (Text){.arena = project->ir->arena};
     bool is_coarse =
         has_outputs_of(project->graph, ELEMENT_BF16) || has_outputs_of(project->graph, ELEMENT_F16);
-    text_printf(
-        makefile,
-        "# Source the settings64.sh of Vitis first, and run `make clean` after you "
-        "change a variable.\n\nDEVICE = %s\nPART ?= %s\nITERATIONS ?= %" PRId64 "\n"
-        "# Set it to 1 to keep the tiles that aiec chose.\nPLACEMENT ?=\n"
-        "# How far a float may be off, as a share of the greatest in its output.\n"
-        "TOLERANCE ?= %s\n# And an integer, which may have been rounded from such a float.\n"
-        "INTEGER_TOLERANCE ?= %d\nINCLUDES =",
-        device, part, max64(export->iterations, 1), is_coarse ? "1e-2" : "1e-4",
-        project->floats_differ);
+    text_printf(makefile,
+                "# Source the settings64.sh of Vitis first, and run `make clean` after you "
+                "change a variable.\n\nDEVICE = %s\nPART ?= %s\nITERATIONS ?= %" PRId64 "\n"
+                "# Set it to 1 to keep the tiles that aiec chose.\nPLACEMENT ?=\n"
+                "# How far a float may be off, as a share of the greatest in its output.\n"
+                "TOLERANCE ?= %s\n# And an integer, as one may be that a real core rounds from its "
+                "floats.\n"
+                "INTEGER_TOLERANCE ?= 0\n%sINCLUDES =",
+                device, part, max64(export->iterations, 1), is_coarse ? "1e-2" : "1e-4",
+                project->phase_count > 1
+                    ? PROJECT_FORMAT(
+                          project, "# Set it, from 1 to %d, to build that phase alone.\nPHASE ?=\n",
+                          project->phase_count)
+                    : "PHASE =\n");
     vec_each (folder, &export->include_folders)
         if (strpbrk(*folder, " \t\n\r$#%\"'\\;&|<>()`*?[]{}!"))
             report_error(project->ir->diagnostics, (Span){0},
@@ -150,27 +201,24 @@ void export_vitis(Export *export) {
     Ir *ir = export->ir;
     const ArrayProgram *program = export->program;
     const Graph *graph = program->graph;
-    if (program_is_phased(program)) {
-        report_error(ir->diagnostics, graph->span,
-                     "'%s' fits %s only in %d phases, and a Vitis graph is loaded all at once; use "
-                     "a larger part, or export each part of it with --top",
-                     graph->name, program->device->name, program->phases.count);
-        return;
-    }
-    VitisProject project = {export,
-                            ir,
-                            graph,
-                            program->phases.items[0].mapping,
-                            .buffers = arena_array(ir->arena, VitisBuffer, graph->buffers.count),
-                            .nodes = arena_array(ir->arena, VitisNode, graph->nodes.count)};
-    check_graph(&project);
-    // The methods of adf::graph, and what main() declares.
-    static const char *const taken[] = {"init",   "run",  "wait",   "resume",    "end",
-                                        "update", "read", "design", "iteration", "turn"};
+    VitisProject project = {export, ir, program, graph, .device = program->device};
+    // The methods of adf::graph, and what graph.cpp declares.
+    static const char *const taken[] = {"init", "run",    "wait",   "resume",    "end", "update",
+                                        "read", "Design", "design", "iteration", "turn"};
     for (int i = 0; i < COUNT_OF(taken); i++)
         vitis_member(&project, taken[i]);
-    project.class_name = vitis_member(&project, "Design");
+    cut_phases(&project, false);
     choose_buffer_homes(&project);
+    if (project.phase_count < program->phases.count && excess_gmios(&project)) {
+        cut_phases(&project, true);
+        choose_buffer_homes(&project);
+    }
+    vec_each (buffer, &graph->buffers)
+        name_buffer(&project, *buffer);
+    vec_each (buffer, &graph->buffers)
+        check_buffer(&project, *buffer);
+    check_size(&project);
+    project.runs_freely = runs_freely(&project);
     add_kernel_headers(export);
     add_vitis_kernels(&project);
     if (ir->diagnostics->error_count)

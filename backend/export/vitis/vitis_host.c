@@ -80,61 +80,33 @@ static void print_update(MainPrinter *m, const char *port, const Parameter *para
                     port, sample.name, value, type->count * sample.count);
 }
 
-static const char *shifted(MainPrinter *m, const char *text, const Shift *shift, int64_t scale) {
-    return arena_printf(m->arena, "%s + %" PRId64 " * %s[0]", text, scale, value_of(m, shift->by));
+static const char *walk_value(void *context, const Parameter *parameter) {
+    MainPrinter *m = context;
+    return arena_printf(m->arena, "%s[0]", value_of(m, parameter));
 }
 
-static void print_pattern(MainPrinter *m, Text *text, const Pattern *pattern, int size) {
-    static const char *const pads[] = {
-        [PAD_ZERO] = "zero", [PAD_EDGE] = "edge", [PAD_DROP] = "drop"};
-    const char *offset = arena_printf(m->arena, "%" PRId64, pattern->offset);
-    for (int i = 0; pattern->shifts && i < pattern->shifts->count; i++)
-        offset =
-            shifted(m, offset, &pattern->shifts->items[i], pattern->shifts->items[i].bytes / size);
-    text_printf(text, "host::pattern{%s, {", offset);
-    for (int i = 0; i < pattern->loop_count; i++) {
-        const Loop *loop = &pattern->loops[i];
-        text_printf(text, "%s{%" PRId64 ", %" PRId64 ", {", i ? ", " : "", loop->count,
-                    loop->stride);
-        for (int b = 0; b < pattern->bound_count; b++)
-            text_printf(text, "%s%" PRId64, b ? ", " : "", loop->steps[b]);
-        text_printf(text, "}}");
-    }
-    for (int b = 0; b < pattern->bound_count; b++) {
-        const Bound *bound = &pattern->bounds[b];
-        const char *start = arena_printf(m->arena, "%" PRId64, bound->start);
-        if (!b)
-            text_printf(text, "}, host::%s, {", pads[pattern->pad]);
-        text_printf(text, "%s{%s, %" PRId64 ", %" PRId64 "}", b ? ", " : "",
-                    bound->shift ? shifted(m, start, bound->shift, bound->shift->scale) : start,
-                    bound->limit, bound->stride);
-    }
-    text_printf(text, "}}");
+static const char *walk_text(MainPrinter *m, const End *end) {
+    return walk_of(m->arena, end, 8, (WalkValues){walk_value, m});
 }
 
-static const char *access_text(MainPrinter *m, const End *end) {
-    Text text = {.arena = m->arena};
-    vec_each (pattern, &end->access.patterns) {
-        text_printf(&text, "%s\n            ", text.length ? "," : "");
-        print_pattern(m, &text, pattern, element_bytes(end_element(end)));
-    }
-    return arena_printf(m->arena, "{%s}", text_string(&text));
-}
-
-// The statement that fills `memory` from the buffer's file or parameter, or saves it there.
+// The statement that fills `memory` from the buffer's PLIO, file or parameter, or saves it there.
 static const char *outer_transfer(MainPrinter *m, const Buffer *buffer, const char *memory) {
     Element part = element_part(buffer->type->element);
     int64_t bytes = type_bytes(buffer->type), size = element_bytes(part);
     if (buffer->kind == BUFFER_PARAMETER)
         return arena_printf(m->arena, "memcpy(%s, %s, %" PRId64 ");", memory,
                             value_of(m, buffer->parameter), bytes);
+    const char *gmio = m->project->buffers[buffer->id].gmio;
+    if (gmio)
+        return arena_printf(m->arena, "design.%s.%s(%s, %" PRId64 ");", gmio,
+                            buffer->kind == BUFFER_INPUT ? "aie2gm" : "gm2aie", memory, bytes);
     const char *file = variable(m, buffer->name, "file");
     if (buffer->kind == BUFFER_INPUT)
         text_printf(&m->setup, "    host::input_file<%s> %s(\"%s.txt\");\n", cpp_element(part),
                     file, buffer->name);
     else
-        text_printf(&m->setup, "    host::output_file<%s> %s(\"%s.txt\", %" PRId64 ");\n",
-                    cpp_element(part), file, buffer->name, vitis_plio_bits(buffer) / 8 / size);
+        text_printf(&m->setup, "    host::output_file<%s> %s(\"%s.txt\", %d);\n", cpp_element(part),
+                    file, buffer->name, vitis_numbers_per_line(m->project, buffer));
     return arena_printf(m->arena, "%s.%s(%s, %" PRId64 ");", file,
                         buffer->kind == BUFFER_INPUT ? "read" : "write", memory, bytes / size);
 }
@@ -185,9 +157,8 @@ static void print_inlet(MainPrinter *m, const End *end) {
 static void print_read(MainPrinter *m, Text *round, const End *end, const char *memory) {
     const char *gmio = pointer_map_get(&m->project->gmios, end),
                *taken = variable(m, memory, "read");
-    text_printf(round, "        const host::bytes %s = %s.read(%s%s);\n", taken, memory,
-                access_text(m, end),
-                end->access.margin ? arena_printf(m->arena, ", %" PRId64, end->access.margin) : "");
+    text_printf(round, "        const host::bytes %s = %s.read(%" PRId64 ", %s);\n", taken, memory,
+                end->access.margin, walk_text(m, end));
     if (gmio) {
         const char *outlet = variable(m, gmio, "outlet");
         text_printf(&m->setup, "    host::outlet %s(design.%s, %" PRId64 ");\n", outlet, gmio,
@@ -212,7 +183,7 @@ static void print_host_buffer(MainPrinter *m, const Buffer *buffer) {
     text_printf(&round, "        %s.next_round(%s);\n", memory, buffer->persistent ? "true" : "");
     vec_each (end, &buffer->writers)
         text_printf(&round, "        %s.write(%s.take(), %s);\n", memory,
-                    (const char *)pointer_map_get(&m->inlets, *end), access_text(m, *end));
+                    (const char *)pointer_map_get(&m->inlets, *end), walk_text(m, *end));
     if (is_outer)
         text_printf(&round, "        %s\n",
                     outer_transfer(m, buffer, arena_printf(m->arena, "%s.data()", memory)));
@@ -272,7 +243,8 @@ static void demand(MainPrinter *m, const End *destination, int64_t elements) {
     m->depth--;
 }
 
-// Sources go first, as they wait for nothing. The others keep abreast of each other.
+// Sources go first, as they wait for nothing. Sinks of one round go last, as nothing waits for
+// them. The others keep abreast of each other.
 static void print_turns(MainPrinter *m) {
     const Graph *graph = m->project->graph;
     int64_t most = 1;
@@ -284,8 +256,11 @@ static void print_turns(MainPrinter *m) {
     }
     for (int64_t step = 1; step <= most && m->turns.count <= MOST_TURNS; step++)
         vec_each (buffer, &graph->buffers)
-            if (m->passes[(*buffer)->id])
+            if (m->passes[(*buffer)->id] && ((*buffer)->readers.count || (*buffer)->rounds > 1))
                 demand_rounds(m, *buffer, (int64_t)((__int128)(*buffer)->rounds * step / most));
+    vec_each (buffer, &graph->buffers)
+        if (m->passes[(*buffer)->id])
+            demand_rounds(m, *buffer, (*buffer)->rounds);
     if (m->turns.count > MOST_TURNS)
         report_error(m->project->ir->diagnostics, vec_last(&m->turns).buffer->span,
                      "main() would turn from one buffer to another more than %d times in an "
@@ -300,23 +275,12 @@ static void print_turns(MainPrinter *m) {
     }
 }
 
-// Whether some node fires as often as its data allows, so that no count can be given to run().
-static bool runs_freely(const VitisProject *project) {
-    bool found = false;
-    vec_each (node, &project->graph->nodes)
-        found |= !(*node)->kernel->router && !node_keeps_pace(project->graph, *node);
-    vec_each (item, &project->graph->nodes) {
-        const Node *node = *item;
-        bool has_input = false;
-        for (int i = 0; i < node->kernel->ports.count; i++)
-            has_input |= node->kernel->ports.items[i].role == ROLE_IN;
-        if (found && !has_input && !node->kernel->endless)
-            report_error(project->ir->diagnostics, node->span,
-                         "a Vitis graph runs either for a count or without end, and this one has "
-                         "streams with no count, so nothing would stop '%s'; give it an input",
-                         node->name);
-    }
-    return found;
+// A word for each firing.
+static void print_ticks(MainPrinter *m, const Node *node) {
+    const char *gmio = m->project->nodes[node->id].ticks, *outlet = variable(m, gmio, "outlet");
+    int64_t bytes = max64(node->firings, 1) * WORD_BYTES;
+    text_printf(&m->setup, "    host::outlet %s(design.%s, %" PRId64 ");\n", outlet, gmio, bytes);
+    text_printf(&m->each_iteration, "        %s.send(host::bytes(%" PRId64 "));\n", outlet, bytes);
 }
 
 void print_main(VitisProject *project, Text *text) {
@@ -335,11 +299,12 @@ void print_main(VitisProject *project, Text *text) {
                      empty,
                      .firings = arena_array(arena, int64_t, graph->nodes.count),
                      .rounds = arena_array(arena, int64_t, graph->buffers.count)};
-    vec_each (node, &graph->nodes)
-        for (int i = 0; i < (*node)->kernel->ports.count; i++)
-            if (project->nodes[(*node)->id].rtps[i])
-                print_update(&m, project->nodes[(*node)->id].rtps[i], (*node)->arguments[i]);
+    vec_each (update, &project->updates)
+        print_update(&m, update->member, update->parameter);
     size_t updates = m.setup.length;
+    vec_each (node, &graph->nodes)
+        if (project->nodes[(*node)->id].ticks)
+            print_ticks(&m, *node);
     vec_each (buffer, &graph->buffers)
         vec_each (end, &(*buffer)->writers)
             if (end_is_on_host(project, *end))
@@ -353,18 +318,22 @@ void print_main(VitisProject *project, Text *text) {
             print_host_buffer(&m, *buffer);
     }
     print_turns(&m);
-    bool has_buffers = m.setup.length > updates;
+    bool has_buffers = m.setup.length > updates, is_phased = project->phase_count > 1;
     if (has_buffers)
         export_shipped_file(project->export, "aiec_host.hpp", "aiec_host.hpp");
+    if (has_buffers || project->relays.count)
+        export_shipped_file(project->export, "aiec_walk.hpp", "kernels/aiec_walk.hpp");
     text_printf(text,
                 "#if defined(__AIESIM__) || defined(__X86SIM__) || defined(__ADF_FRONTEND__)\n\n"
                 "#include \"%s.hpp\"\n\n#ifndef ITERATIONS\n#define ITERATIONS 1\n#endif\n\n"
-                "%sint main() {\n    design.init();\n%s    design.run(%s);\n",
+                "%sint main() {\n    design.init();\n%s%s    design.run(%s);\n",
                 has_buffers ? "aiec_host" : "kernels/aiec_scalar", text_string(&m.globals),
-                text_string(&m.setup), runs_freely(project) ? "" : "ITERATIONS");
+                is_phased ? "#ifndef AIEC_PHASE // one alone has no data to run on\n" : "",
+                text_string(&m.setup), project->runs_freely ? "" : "ITERATIONS");
     if (has_buffers)
         text_printf(
             text, "    for (int iteration = 0; iteration < ITERATIONS; iteration++) {\n%s%s    }\n",
             text_string(&m.each_iteration), text_string(&m.after_iteration));
-    text_printf(text, "%s    design.end();\n    return 0;\n}\n\n#endif\n", text_string(&m.ending));
+    text_printf(text, "%s%s    design.end();\n    return 0;\n}\n\n#endif\n", text_string(&m.ending),
+                is_phased ? "#endif\n" : "");
 }

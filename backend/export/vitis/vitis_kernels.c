@@ -4,24 +4,32 @@
 // asynchronous, and the entry acquires it. The rest of a delay is more margin.
 #include "backend/export/vitis/vitis_internal.h"
 
-// The greatest alignment that a Versal's vectors need, and what a stream or a DMA moves at a time.
-enum { MARGIN_UNIT_BYTES = 32, STREAM_WORD_BYTES = 4 };
+// The greatest alignment that a Versal's vectors need.
+enum { MARGIN_UNIT_BYTES = 32 };
 
 // How one port of a node appears in its entry. Those of two nodes compare as bytes.
 typedef struct {
-    int64_t margin_bytes,
-        skipped_bytes;  // the port's margin, and the part that the kernel doesn't see
-    int64_t delayed;    // windows, or of a stream bytes
-    int64_t item_bytes; // of a cascade
-    int64_t has_packets, is_widened;
+    int64_t margin_bytes;
+    int64_t skipped_bytes;   // the part of that which the kernel doesn't see
+    int64_t delayed_windows; // of zeros
+    int64_t item_bytes;      // of a cascade
+    ItemPort items;          // of a stream, or of a window that the kernel acquires
 } PortForm;
 
+// So does this.
 typedef struct {
+    const Kernel *kernel;
+    int64_t firings, most; // under a length; else 0
+    int64_t has_ticks;
+} NodeForm;
+
+typedef struct {
+    EntryText text;
     VitisProject *project;
     const Kernel *kernel;
     const PortForm *forms;
-    Map names;
-    Text parameters, members, before, arguments, after;
+    const char **held; // by port
+    Text arguments, skipping, copies, after;
 } EntryPrinter;
 
 static bool end_has_packets(const End *end) {
@@ -38,38 +46,63 @@ static int64_t odd_bytes(const End *end) {
         return 0;
     const Port *port = end_port(end);
     int64_t bytes = type_bytes(port->uses_last ? port->item : port->type);
-    return bytes % STREAM_WORD_BYTES ? bytes : 0;
+    return bytes % WORD_BYTES ? bytes : 0;
+}
+
+static bool is_stream_port(const End *end) {
+    return end->buffer && end->buffer->is_stream;
 }
 
 bool connection_is_widened(const VitisProject *project, const Connection *connection) {
-    bool is_needed = false, is_possible = !element_is_float(connection->element);
+    bool is_needed = false, is_possible = element_bytes(connection->element) < WORD_BYTES;
     for (int i = -1; i < connection->destinations.count; i++) {
         const End *end = i < 0 ? connection->source : connection->destinations.items[i];
         const Buffer *port = end->buffer;
-        is_needed |= odd_bytes(end) != 0;
+        // A relay between two PLIOs may have to stop anywhere.
+        is_needed |= odd_bytes(end) ||
+                     (is_stream_port(end) && (plio_has_floats(project, port) ||
+                                              (i >= 0 && is_stream_port(connection->source))));
         is_possible &=
-            port ? project->buffers[port->id].home == HOME_PLIO &&
-                       port->readers.count + port->writers.count == 1
+            port ? project->buffers[port->id].home == HOME_PLIO && buffer_end_count(port) == 1 &&
+                       (port->is_stream || !plio_has_floats(project, port))
                  : end_is_stream(end) && !end->node->kernel->external && !end->node->kernel->router;
     }
     return is_needed && is_possible;
 }
 
-static void check_stream(const VitisProject *project, const End *end) {
-    if (end->node->kernel->external && end->delay)
-        report_error(project->ir->diagnostics, end->delay_span,
-                     "adf.h has no delay, and this kernel reads its stream itself; have the sender "
-                     "write the zeros");
-    else if (odd_bytes(end) && !connection_is_widened(project, end->connection))
-        report_error(project->ir->diagnostics, end_port(end)->span,
-                     "a stream of adf.h moves words of 4 bytes, but '%s' may stop after %" PRId64
-                     "; give it items, or a count, of whole words",
-                     end_port(end)->name, odd_bytes(end));
+static void warn_of_odd_window(const VitisProject *project, const Port *port, int64_t bytes) {
+    if (bytes % WORD_BYTES)
+        report_warning(project->ir->diagnostics, port->span,
+                       "a DMA moves words of 4 bytes, so AMD's compiler may refuse the %" PRId64
+                       " that '%s' moves at a time",
+                       bytes, port->name);
+}
+
+// One that may stop in mid-word, and can't be widened, becomes a buffer.
+static ItemPort stream_form(const VitisProject *project, const End *end) {
+    int64_t delay = relay_delays(end) ? 0 : end->delay * element_bytes(end_element(end));
+    bool is_widened = connection_is_widened(project, end->connection);
+    if (is_widened || !odd_bytes(end))
+        return (ItemPort){0, delay, end_has_packets(end), is_widened};
+    const Port *port = end_port(end);
+    bool has_packets = end_has_packets(end), meets_stream = false;
+    for (int i = -1; i < end->connection->destinations.count; i++) {
+        const End *other = i < 0 ? end->connection->source : end->connection->destinations.items[i];
+        meets_stream |= end_writes(other) != end_writes(end) && end_is_stream(other);
+    }
+    if (has_packets || (port->uses_last && meets_stream))
+        report_error(project->ir->diagnostics, port->span,
+                     "a stream of adf.h moves words of 4 bytes, but a packet of '%s' may end after "
+                     "%" PRId64 "; give it items of whole words",
+                     port->name, odd_bytes(end));
+    int64_t bytes = gcd64(type_bytes(project->graph->needs_fifos ? port->item : port->type), delay);
+    warn_of_odd_window(project, port, bytes);
+    return (ItemPort){bytes, .delayed_bytes = delay};
 }
 
 static int64_t cascade_item_bytes(const VitisProject *project, const End *end) {
     const End *a = end->connection->source, *b = end->connection->destinations.items[0];
-    if (project->mapping->device->core == CORE_AIE1 &&
+    if (project->device->core == CORE_AIE1 &&
         !a->node->kernel->external != !b->node->kernel->external)
         report_error(
             project->ir->diagnostics, b->statement,
@@ -79,83 +112,67 @@ static int64_t cascade_item_bytes(const VitisProject *project, const End *end) {
 }
 
 static PortForm form_of(const VitisProject *project, const End *end) {
-    Diagnostics *diagnostics = project->ir->diagnostics;
     const Port *port = end_port(end);
     const Extern *external = end->node->kernel->external;
     int64_t size = element_bytes(port->type->element), bytes = type_bytes(port->type);
     if (port->kind == PORT_CASCADE)
         return (PortForm){.item_bytes = cascade_item_bytes(project, end)};
-    if (port->kind == PORT_STREAM) {
-        check_stream(project, end);
-        return (PortForm){.delayed = end->delay * size,
-                          .has_packets = end_has_packets(end),
-                          .is_widened = connection_is_widened(project, end->connection)};
-    }
-    if (bytes % STREAM_WORD_BYTES)
-        report_warning(
-            diagnostics, port->span,
-            "a DMA moves words of 4 bytes, so AMD's compiler may refuse the window '%s', "
-            "which has %" PRId64,
-            port->name, bytes);
-    if (port->async && end->delay)
-        report_error(diagnostics, end->delay_span,
-                     "adf.h has no delay, and this kernel acquires its window itself; have the "
-                     "sender write the zeros");
-    if (external && port->role == ROLE_OUT && (port->rtp || port->every > 1))
-        report_error(diagnostics, port->span,
-                     "an export can't keep '%s' from firing to firing for a kernel in C or C++; "
-                     "make it an @async window",
-                     port->name);
+    if (port->kind == PORT_STREAM)
+        return (PortForm){.items = stream_form(project, end)};
+    warn_of_odd_window(project, port, bytes);
+    if (port->async && external)
+        return (PortForm){port->margin * size, .items.window_bytes = bytes};
     if (port->async)
-        return (PortForm){.margin_bytes = external ? port->margin * size : 0};
+        return (PortForm){
+            .items = {gcd64(bytes, end->delay * size), .delayed_bytes = end->delay * size}};
     int64_t needed = (port->margin + end->delay % port->type->count) * size;
     // A kernel of the user's may count on its margin being aligned, as it is in aiec.
     int64_t margin = external ? needed : round_up(needed, MARGIN_UNIT_BYTES);
-    return (PortForm){margin, margin - needed, .delayed = end->delay / port->type->count};
+    return (PortForm){margin, margin - needed, .delayed_windows = end->delay / port->type->count};
 }
 
-static bool is_held(const Port *port, const PortForm *form) {
-    return port->kind == PORT_WINDOW && !port->async && (port->every > 1 || form->delayed);
-}
-
-static const char *buffer_type(const EntryPrinter *e, const Port *port, const PortForm *form) {
-    Arena *arena = e->project->ir->arena;
-    VitisSample sample = vitis_sample(e->project, port->type->element);
-    int64_t margin = form->margin_bytes * sample.count / element_bytes(port->type->element);
-    return arena_printf(arena, "adf::%sput_%sbuffer<%s, adf::extents<%" PRId64 ">%s>",
-                        port->role == ROLE_IN ? "in" : "out",
-                        port->async || is_held(port, form) ? "async_" : "", sample.name,
-                        port->type->count * sample.count,
-                        margin ? arena_printf(arena, ", adf::margin<%" PRId64 ">", margin) : "");
-}
-
-static const char *member_for(EntryPrinter *e, const char *port, const char *what) {
-    Arena *arena = e->project->ir->arena;
-    return cpp_take_name(arena, &e->names, arena_printf(arena, "%s_%s", port, what));
+// Gives the address of the window that it holds in this firing.
+static const char *hold_window(EntryPrinter *e, int index, const char *name) {
+    const Port *port = &e->kernel->ports.items[index];
+    const PortForm *form = &e->forms[index];
+    EntryText *text = &e->text;
+    const char *held = e->held[index] = entry_name(text, "%s_held", name), *zeros = "";
+    text_printf(&text->members, "    ports::held<%" PRId64 ", %" PRId64 "> %s;\n", port->every,
+                form->delayed_windows, held);
+    if (form->delayed_windows) {
+        zeros = entry_name(text, "%s_zeros", name);
+        text_printf(&text->body, "    alignas(%d) static char %s[%" PRId64 "];\n",
+                    e->project->device->alignment, zeros,
+                    form->margin_bytes + type_bytes(port->type));
+    }
+    const char *data = entry_name(text, "%s_data", name);
+    text_printf(&text->body, "    void *%s = %s.enter(%s%s%s);\n", data, held, name,
+                *zeros ? ", " : "", zeros);
+    if (e->kernel->external && port->role == ROLE_OUT && !port->rtp)
+        text_printf(&text->body, "    if (!%s.phase)\n        memset(%s, 0, %" PRId64 ");\n", held,
+                    data, type_bytes(port->type));
+    text_printf(&e->after, "    %s.leave(%s);\n", held, name);
+    return data;
 }
 
 static void print_window(EntryPrinter *e, const KernelArgument *argument, const char *name) {
-    Arena *arena = e->project->ir->arena;
     int index = argument->variable->id;
     const Port *port = &e->kernel->ports.items[index];
     const PortForm *form = &e->forms[index];
-    const char *data = arena_printf(arena, "%s.data()", name);
-    text_printf(&e->parameters, "%s &%s", buffer_type(e, port, form), name);
-    if (is_held(port, form)) {
-        const char *held = member_for(e, name, "held"), *zeros = "";
-        text_printf(&e->members, "    ports::held<%" PRId64 ", %" PRId64 "> %s;\n", port->every,
-                    form->delayed, held);
-        *map_slot(arena, &e->names, &index, sizeof index) = (void *)held;
-        if (form->delayed) {
-            zeros = member_for(e, name, "zeros");
-            text_printf(&e->before, "    alignas(%d) static const char %s[%" PRId64 "] = {};\n",
-                        e->project->mapping->device->alignment, zeros,
-                        form->margin_bytes + type_bytes(port->type));
-        }
-        data = member_for(e, name, "data");
-        text_printf(&e->before, "    void *%s = %s.enter(%s%s%s);\n", data, held, name,
-                    *zeros ? ", " : "", zeros);
-        text_printf(&e->after, "    %s.leave(%s);\n", held, name);
+    bool is_held = port->every > 1 || form->delayed_windows;
+    entry_add_parameter(&e->text, "%s &%s",
+                        entry_buffer_type(e->project, port->type->element, port->role == ROLE_IN,
+                                          is_held, type_bytes(port->type), form->margin_bytes),
+                        name);
+    const char *data =
+        is_held ? hold_window(e, index, name) : PROJECT_FORMAT(e->project, "%s.data()", name);
+    // The user's code expects it as the last firing left it.
+    if (e->kernel->external && port->role == ROLE_OUT && port->rtp) {
+        const char *kept = entry_name(&e->text, "%s_kept", name);
+        text_printf(&e->text.members, "    alignas(%d) char %s[%" PRId64 "] = {};\n",
+                    e->project->device->alignment, kept, type_bytes(port->type));
+        text_printf(&e->copies, "    memcpy(%s, %s, sizeof %s);\n", data, kept, kept);
+        data = kept;
     }
     text_printf(&e->arguments, "reinterpret_cast<%s *>(%s)", argument->element, data);
     if (form->skipped_bytes)
@@ -164,35 +181,25 @@ static void print_window(EntryPrinter *e, const KernelArgument *argument, const 
 }
 
 static void print_stream(EntryPrinter *e, const KernelArgument *argument, const char *name) {
-    Arena *arena = e->project->ir->arena;
     const Port *port = &e->kernel->ports.items[argument->variable->id];
     const PortForm *form = &e->forms[argument->variable->id];
-    const char *way = port->role == ROLE_IN ? "input" : "output",
-               *object = member_for(e, name, "port");
-    text_printf(&e->arguments, "%s", object);
-    if (port->kind == PORT_WINDOW) {
-        const char *type = buffer_type(e, port, form);
-        text_printf(&e->parameters, "%s &%s", type, name);
-        text_printf(&e->before, "    ports::window<%s> %s{%s};\n", type, object, name);
-    } else if (port->kind == PORT_CASCADE) {
-        text_printf(&e->parameters, "%s_cascade<int32> *%s", way, name);
-        text_printf(&e->before, "    ports::cascade<%s_cascade<int32>, %d, %" PRId64 "> %s{%s};\n",
-                    way, e->project->mapping->device->core == CORE_AIE1 ? 8 : 16, form->item_bytes,
-                    object, name);
+    bool is_input = port->role == ROLE_IN;
+    const char *object;
+    if (port->kind == PORT_CASCADE) {
+        const char *type = is_input ? "input_cascade<int32>" : "output_cascade<int32>";
+        object = entry_name(&e->text, "%s_port", name);
+        entry_add_parameter(&e->text, "%s *%s", type, name);
+        text_printf(&e->text.body, "    ports::cascade<%s, %d, %" PRId64 "> %s{%s};\n", type,
+                    e->project->device->core == CORE_AIE1 ? 8 : 16, form->item_bytes, object, name);
     } else {
-        const char *state = member_for(e, name, "state");
-        const char *words =
-            arena_printf(arena, form->has_packets ? "%s_pktstream" : "%s_stream<int32>", way);
-        const char *type = form->has_packets || form->is_widened
-                               ? words
-                               : arena_printf(arena, "%s_stream<%s>", way,
-                                              vitis_sample(e->project, port->type->element).name);
-        text_printf(&e->parameters, "%s *%s", type, name);
-        text_printf(&e->members, "    ports::stream_state %s = {%s};\n", state,
-                    form->delayed ? arena_printf(arena, "0, 0, %" PRId64, form->delayed) : "");
-        text_printf(&e->before, "    ports::stream<%s, %s%s> %s{%s, %s};\n", type, words,
-                    form->is_widened ? ", true" : "", object, name, state);
+        object = entry_add_items(&e->text, name, port->type->element, is_input, form->items,
+                                 form->margin_bytes);
     }
+    text_printf(&e->arguments, "%s", object);
+    if (port->count)
+        text_printf(&e->skipping, "        ports::skip_%s<%" PRId64 ", %s>(%s, %" PRId64 ");\n",
+                    is_input ? "reading" : "writing", type_bytes(port->item), argument->element,
+                    object, port->count);
 }
 
 static void print_parameter(EntryPrinter *e, const KernelArgument *argument, const char *name) {
@@ -200,43 +207,38 @@ static void print_parameter(EntryPrinter *e, const KernelArgument *argument, con
     VitisSample sample = vitis_sample(e->project, type->element);
     if (argument->kind == ARGUMENT_VALUE) {
         bool is_plain = sample.native && type->element != ELEMENT_BF16;
-        text_printf(&e->parameters, "%s %s", sample.name, name);
+        entry_add_parameter(&e->text, "%s %s", sample.name, name);
         text_printf(&e->arguments, is_plain ? "%.0s%s" : "exact::bitcast<%s>(%s)",
                     argument->element, name);
         return;
     }
-    text_printf(&e->parameters, "const %s (&%s)[%" PRId64 "]", sample.name, name,
-                type->count * sample.count);
+    entry_add_parameter(&e->text, "const %s (&%s)[%" PRId64 "]", sample.name, name,
+                        type->count * sample.count);
     text_printf(&e->arguments, "reinterpret_cast<const %s *>(%s)", argument->element, name);
 }
 
 static void print_state(EntryPrinter *e, const KernelArgument *argument, const char *name) {
     const Variable *variable = argument->variable;
-    text_printf(&e->members,
-                "    alignas(%d) %s %s[%" PRId64 "] = ", e->project->mapping->device->alignment,
+    Text *members = &e->text.members;
+    text_printf(members, "    alignas(%d) %s %s[%" PRId64 "] = ", e->project->device->alignment,
                 argument->element, name, variable->type->count);
     if (variable->initial)
-        cpp_initialiser(&e->members, variable->initial, 4);
-    text_printf(&e->members, "%s;\n", variable->initial ? "" : "{}");
+        cpp_initialiser(members, variable->initial, 4);
+    text_printf(members, "%s;\n", variable->initial ? "" : "{}");
     text_printf(&e->arguments, "%s", name);
 }
 
-static void print_argument(EntryPrinter *e, const KernelArgument *argument) {
-    Arena *arena = e->project->ir->arena;
+static void print_argument(EntryPrinter *e, const KernelArgument *argument, int indent) {
     int index = argument->variable->id;
-    text_printf(&e->arguments, "%s\n        ", e->arguments.length ? "," : "");
+    text_printf(&e->arguments, "%s\n%*s", e->arguments.length ? "," : "", indent, "");
     if (argument->kind == ARGUMENT_PHASE) {
-        const char *held = map_get(&e->names, &index, sizeof index);
-        text_printf(&e->arguments, held ? "%s.phase" : "0", held);
+        text_printf(&e->arguments, e->held[index] ? "%s.phase" : "0", e->held[index]);
         return;
     }
-    const char *name = cpp_take_name(arena, &e->names, argument->variable->name);
-    if (index >= e->kernel->ports.count) {
+    const char *name = entry_name(&e->text, "%s", argument->variable->name);
+    if (index >= e->kernel->ports.count)
         print_state(e, argument, name);
-        return;
-    }
-    text_printf(&e->parameters, "%s\n    ", e->parameters.length ? "," : "");
-    if (argument->kind == ARGUMENT_STREAM)
+    else if (argument->kind == ARGUMENT_STREAM)
         print_stream(e, argument, name);
     else if (argument->variable->role == ROLE_PARAM)
         print_parameter(e, argument, name);
@@ -244,58 +246,70 @@ static void print_argument(EntryPrinter *e, const KernelArgument *argument) {
         print_window(e, argument, name);
 }
 
-static void print_entry(EntryPrinter *e, const PrintedKernel *printed, VitisKernel *own) {
-    Export *export = e->project->export;
-    Arena *arena = export->ir->arena;
-    cpp_take_name(arena, &e->names, "run");
-    cpp_take_name(arena, &e->names, own->entry);
-    vec_each (argument, &printed->arguments)
-        print_argument(e, argument);
-    own->is_class = e->members.length;
-    const char *parameters = text_string(&e->parameters);
-    Text *header = export_file(export, arena_printf(arena, "kernels/%s.h", own->name));
-    text_printf(header, "#pragma once\n\n#include %s\n\n",
-                e->before.length ? "\"aiec_ports.hpp\""
-                : own->is_class  ? "\"aiec_scalar.hpp\"\n\n#include <adf.h>"
-                                 : "<adf.h>");
-    if (own->is_class)
-        text_printf(
-            header,
-            "// Each node has an object of its own.\nclass %s {\n%s\npublic:\n    void run(%s);\n\n"
-            "    static void registerKernelClass() {\n        REGISTER_FUNCTION(%s::run);\n    "
-            "}\n};\n",
-            own->entry, text_string(&e->members), parameters, own->entry);
-    else
-        text_printf(header, "void %s(%s);\n", own->entry, parameters);
-    text_printf(export_file(export, arena_printf(arena, "kernels/%s.cc", own->name)),
-                "#include \"%s.h\"\n\n%s\nvoid %s%s(%s) {\n%s    aiec_kernels::%s(%s);\n%s}\n",
-                own->name, printed->source, own->entry, own->is_class ? "::run" : "", parameters,
-                text_string(&e->before), printed->name, text_string(&e->arguments),
-                text_string(&e->after));
+// Under a length, the firings that are left out still pass their windows on.
+static void print_call(EntryPrinter *e, const NodeForm *node, const char *function) {
+    EntryText *text = &e->text;
+    if (node->most) {
+        const char *length = entry_name(text, "length"), *turns = entry_name(text, "turns");
+        entry_add_parameter(text, "int64 %s", turns);
+        text_printf(&text->members, "    ports::length<%" PRId64 ", %" PRId64 "> %s;\n",
+                    node->firings, node->most, length);
+        text_printf(&text->body, "    if (%s.wants_next(%s)) {\n    ", length, turns);
+    }
+    text_printf(&text->body, "    aiec_kernels::%s(%s);\n", function, text_string(&e->arguments));
+    if (node->most)
+        text_printf(&text->body, "%s%s    }\n", e->skipping.length ? "    } else {\n" : "",
+                    e->skipping.length ? text_string(&e->skipping) : "");
+    text_printf(&text->body, "%s%s", text_string(&e->copies), text_string(&e->after));
 }
 
-static const VitisKernel *add_kernel(VitisProject *project, const Kernel *kernel,
+static const VitisKernel *add_kernel(VitisProject *project, const NodeForm *node,
                                      const PortForm *forms) {
-    Export *export = project->export;
     Arena *arena = project->ir->arena;
+    const Kernel *kernel = node->kernel;
     const Function *function = kernel->fifo_function;
     int *misalignment = arena_array(arena, int, function->interface_count);
     for (int i = 0; i < kernel->ports.count; i++)
-        misalignment[i] = (int)(forms[i].skipped_bytes % project->mapping->device->alignment);
-    const Constant **known = constant_parameters(export, kernel);
+        misalignment[i] = (int)(forms[i].skipped_bytes % project->device->alignment);
+    const Constant **known = constant_parameters(project->export, kernel);
     PrintedKernel printed =
-        print_kernel(export, &(KernelRequest){kernel, function, known, misalignment});
-    project->floats_differ |= printed.floats_differ;
-    VitisKernel *own = arena_new(arena, VitisKernel);
-    *own = (VitisKernel){
-        printed.name,
-        cpp_take_name(arena, &export->names, arena_printf(arena, "%s_kernel", printed.name)),
-        .known = known, .stack_bytes = printed.stack_bytes};
+        print_kernel(project->export, &(KernelRequest){kernel, function, known, misalignment});
     Text empty = {.arena = arena};
-    print_entry(&(EntryPrinter){project, kernel, forms, {0}, empty, empty, empty, empty, empty},
-                &printed, own);
-    vec_push(arena, &project->kernels, own);
+    EntryPrinter e = {entry_begin(project),
+                      project,
+                      kernel,
+                      forms,
+                      arena_array(arena, const char *, function->interface_count),
+                      empty,
+                      empty,
+                      empty,
+                      empty};
+    const char *ticks = node->has_ticks ? entry_name(&e.text, "ticks") : NULL;
+    if (ticks)
+        text_printf(&e.text.body, "    readincr(%s);\n", ticks);
+    vec_each (argument, &printed.arguments)
+        print_argument(&e, argument, node->most ? 12 : 8);
+    bool is_plain = !e.text.body.length && !node->most;
+    print_call(&e, node, printed.name);
+    if (ticks)
+        entry_add_parameter(&e.text, "input_stream<int32> *%s", ticks);
+    VitisKernel *own =
+        entry_finish(&e.text, printed.name,
+                     !is_plain               ? "\"aiec_ports.hpp\""
+                     : e.text.members.length ? "\"aiec_scalar.hpp\"\n\n#include <adf.h>"
+                                             : "<adf.h>",
+                     arena_printf(arena, "%s\n", printed.source));
+    own->known = known;
+    own->stack_bytes = printed.stack_bytes;
     return own;
+}
+
+// If run() has no count, only its inputs stop a node. A delay lets it run ahead of those.
+static bool needs_ticks(const VitisProject *project, const Node *node) {
+    bool is_stopped = !project->runs_freely || !node_keeps_pace(project->graph, node);
+    for (int i = 0; i < node->kernel->ports.count; i++)
+        is_stopped |= node->ends[i] && end_writes(node->ends[i]) && !node->ends[i]->delay;
+    return !is_stopped;
 }
 
 void add_vitis_kernels(VitisProject *project) {
@@ -307,26 +321,20 @@ void add_vitis_kernels(VitisProject *project) {
         const Kernel *kernel = node->kernel;
         VitisNode *own = &project->nodes[node->id];
         own->name = vitis_member(project, node->name);
-        own->rtps = arena_array(arena, const char *, kernel->ports.count);
         if (kernel->router)
             continue;
+        if (needs_ticks(project, node))
+            own->ticks = vitis_member(project, arena_printf(arena, "%s_ticks", node->name));
+        NodeForm form = {kernel, node->length ? node->firings : 0,
+                         node->length ? node->length->most : 0, own->ticks != NULL};
         PortForm *forms = arena_array(arena, PortForm, kernel->ports.count);
         for (int i = 0; i < kernel->ports.count; i++)
             forms[i] = node->ends[i] ? form_of(project, node->ends[i]) : forms[i];
         Text key = {.arena = arena};
-        text_append(&key, (const void *)&kernel, sizeof(void *));
+        text_append(&key, &form, sizeof form);
         text_append(&key, forms, sizeof *forms * (size_t)kernel->ports.count);
         own->kernel = map_get(&variants, key.bytes, key.length);
-        own->kernel = own->kernel ? own->kernel : add_kernel(project, kernel, forms);
+        own->kernel = own->kernel ? own->kernel : add_kernel(project, &form, forms);
         *map_slot(arena, &variants, key.bytes, key.length) = (void *)own->kernel;
-        for (int i = 0; i < kernel->ports.count; i++) {
-            const Parameter *argument = node->arguments[i];
-            if (argument && !own->kernel->known[i])
-                own->rtps[i] =
-                    vitis_member(project, argument->kind == PARAMETER_EXPOSED
-                                              ? argument->name
-                                              : arena_printf(arena, "%s_%s", node->name,
-                                                             kernel->ports.items[i].name));
-        }
     }
 }

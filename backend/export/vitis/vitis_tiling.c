@@ -131,6 +131,27 @@ static bool take_walk(TilingRecord *record, const Pattern *pattern) {
     return true;
 }
 
+// A DMA moves whole words, and has few loops and little padding.
+static bool suits_dma(const TilingRecord *record, const DmaModel *dma, int element_bytes,
+                      bool writes) {
+    int64_t per_word = max64(dma->word_bytes / element_bytes, 1);
+    const Dimension *first = record->dimensions.items;
+    bool suits = first->offset % per_word == 0 && first->length % per_word == 0 &&
+                 record->loops.count <= dma->dims + 2 && (record->loops.count || per_word == 1);
+    vec_each (loop, &record->loops)
+        suits &= per_word == 1 ||
+                 (loop == record->loops.items
+                      ? !loop->dimension && loop->stride == 1 && loop->wrap % per_word == 0
+                      : loop->dimension || loop->stride % per_word == 0);
+    for (int d = 0; d < record->dimensions.count; d++) {
+        int64_t zeros = max64(-first[d].offset, first[d].last + 1 - first[d].length);
+        int64_t most = writes || d >= PADDED_DIMS ? 0 : dma->zeros[d];
+        suits &=
+            (d ? zeros : zeros * element_bytes / dma->word_bytes) <= most && (most || zeros <= 0);
+    }
+    return suits;
+}
+
 static const char *record_text(const TilingRecord *record) {
     Text lists[3] = {{.arena = record->arena}, {.arena = record->arena}, {.arena = record->arena}};
     Text text = lists[0];
@@ -157,13 +178,15 @@ static const char *record_text(const TilingRecord *record) {
     return text_string(&text);
 }
 
-const char *tiling_of(Arena *arena, const Pattern *pattern, const Type *buffer) {
+const char *tiling_of(Arena *arena, const Pattern *pattern, const Type *buffer, const DmaModel *dma,
+                      bool writes) {
     if (pattern->shifts || (pattern->pad != PAD_NONE && pattern->pad != PAD_ZERO))
         return NULL;
     for (int attempt = 0; attempt < 2; attempt++) {
         TilingRecord record = {.arena = arena};
         if ((attempt ? take_least_shape : take_declared_shape)(&record, pattern, buffer) &&
-            take_walk(&record, pattern))
+            take_walk(&record, pattern) &&
+            suits_dma(&record, dma, element_bytes(buffer->element), writes))
             return record_text(&record);
     }
     return NULL;
