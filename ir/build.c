@@ -212,6 +212,16 @@ void build_write(Builder *builder, int port, Op *value, Op *last) {
                            .port = port});
 }
 
+Op *build_unlikely(Builder *builder, Op *condition) {
+    Op *operands[] = {condition, build_integer(builder->ir, ELEMENT_BOOL, true),
+                      build_integer(builder->ir, ELEMENT_BOOL, false)};
+    return emit_value(builder, &(Op){.kind = OP_SELECT,
+                                     .type = condition->type,
+                                     .operand_count = 3,
+                                     .operands = operands,
+                                     .rare = true});
+}
+
 Op *build_if(Builder *builder, Op *condition) {
     return emit_op(builder, &(Op){.kind = OP_IF, .operand_count = 1, .operands = &condition});
 }

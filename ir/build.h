@@ -89,6 +89,8 @@ Op *build_read(Builder *builder, int port, const Type *type);
 Op *build_last(Builder *builder, int port);
 void build_write(Builder *builder, int port, Op *value, Op *last);
 
+// The same bool, as the language's `unlikely` gives it.
+Op *build_unlikely(Builder *builder, Op *condition);
 // These add the Op with empty blocks; point `builder->block` at one to fill it.
 Op *build_if(Builder *builder, Op *condition);
 // `begin` and `end` are i32 scalars. The counter never wraps.

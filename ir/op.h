@@ -164,6 +164,7 @@ typedef struct {
     // Of the locals that the contraction pass makes.
     bool scheduled; // that pass leaves it alone from then on
     bool packed;    // a copy that is made for its layout, so its store is never forwarded
+    bool in_lanes;  // the vectoriser made it for a register's worth of trips, which is final
 } Variable;
 
 // A view picks elements of a source array. Along one axis of the source, the index is

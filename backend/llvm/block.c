@@ -132,7 +132,10 @@ static void emit_if(Emitter *emitter, const Op *op, const Exits *exits) {
     const Code *code = &emitter->code;
     LLVMBasicBlockRef sides[] = {code_block(code, "then"), code_block(code, "else")};
     LLVMBasicBlockRef after = code_block(code, "joined");
-    LLVMBuildCondBr(code->builder, scalar_of(emitter, op->operands[0]), sides[0], sides[1]);
+    LLVMValueRef branch =
+        LLVMBuildCondBr(code->builder, scalar_of(emitter, op->operands[0]), sides[0], sides[1]);
+    if (branch_is_unlikely(op))
+        code_mark_unlikely(code, branch);
     int position = emitter_value(emitter, op)->position + 1;
     for (int i = 0; i < 2; i++) {
         code_enter(code, sides[i]);

@@ -207,19 +207,22 @@ void code_enter(const Code *code, LLVMBasicBlockRef block) {
     LLVMPositionBuilderAtEnd(code->builder, block);
 }
 
-LLVMBasicBlockRef code_enter_unlikely(const Code *code, LLVMValueRef condition) {
+void code_mark_unlikely(const Code *code, LLVMValueRef branch) {
     static const char kind[] = "prof";
     static const char weights[] = "branch_weights";
     LLVMContextRef context = code->module->context;
-    LLVMBasicBlockRef rare = code_block(code, "rare");
-    LLVMBasicBlockRef usual = code_block(code, "usual");
     LLVMMetadataRef items[] = {
         LLVMMDStringInContext2(context, weights, sizeof weights - 1),
         LLVMValueAsMetadata(LLVMConstInt(code->module->i32, 1, false)),
         LLVMValueAsMetadata(LLVMConstInt(code->module->i32, 1 << 20, false))};
-    LLVMSetMetadata(LLVMBuildCondBr(code->builder, condition, rare, usual),
-                    LLVMGetMDKindIDInContext(context, kind, sizeof kind - 1),
+    LLVMSetMetadata(branch, LLVMGetMDKindIDInContext(context, kind, sizeof kind - 1),
                     LLVMMetadataAsValue(context, LLVMMDNodeInContext2(context, items, 3)));
+}
+
+LLVMBasicBlockRef code_enter_unlikely(const Code *code, LLVMValueRef condition) {
+    LLVMBasicBlockRef rare = code_block(code, "rare");
+    LLVMBasicBlockRef usual = code_block(code, "usual");
+    code_mark_unlikely(code, LLVMBuildCondBr(code->builder, condition, rare, usual));
     code_enter(code, rare);
     return usual;
 }

@@ -85,7 +85,9 @@ LLVMValueRef code_any(const Code *code, LLVMValueRef mask);
 LLVMBasicBlockRef code_block(const Code *code, const char *name);
 // Goes on writing in `block`, which is laid out after the current one.
 void code_enter(const Code *code, LLVMBasicBlockRef block);
-// Branches on a condition that is seldom true, and enters that side. Gives the other side.
+// Says of a conditional branch that its condition is seldom true.
+void code_mark_unlikely(const Code *code, LLVMValueRef branch);
+// Branches on such a condition, and enters that side. Gives the other side.
 LLVMBasicBlockRef code_enter_unlikely(const Code *code, LLVMValueRef condition);
 
 // A loop that runs at least once, with an i64 counter.

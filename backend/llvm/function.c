@@ -325,8 +325,16 @@ Generated function_for_routine(CodeModule *module, const Routine *routine) {
                                       code_i64(&code, routine->batch_firings), ""),
                         many, few);
         code_enter(&code, many);
-        LLVMBuildRet(code.builder,
-                     code_call(&code, batches.function, arguments, count + ROUTINE_ARGUMENTS));
+        LLVMValueRef fault =
+            code_call(&code, batches.function, arguments, count + ROUTINE_ARGUMENTS);
+        // One by one, the firings come to the same fault, and know which of them has it.
+        if (function->may_stop) {
+            LLVMBasicBlockRef done =
+                code_enter_unlikely(&code, LLVMBuildIsNotNull(code.builder, fault, ""));
+            LLVMBuildBr(code.builder, few);
+            code_enter(&code, done);
+        }
+        LLVMBuildRet(code.builder, fault);
         code_enter(&code, few);
     }
     LLVMBuildRet(code.builder,

@@ -27,10 +27,7 @@ Value builtin_unlikely(Checker *c, const Call *call) {
                              call->exprs[0]->span, "the condition of 'unlikely'");
     if (is_poison(condition) || is_constant(condition))
         return condition;
-    Op *op = build_ternary(&c->builder, OP_SELECT, condition.op, value_op(c, bool_value(c, true)),
-                           value_op(c, bool_value(c, false)));
-    op->rare = true;
-    return array_value(c, ELEMENT_BOOL, op);
+    return array_value(c, ELEMENT_BOOL, build_unlikely(&c->builder, condition.op));
 }
 
 Value builtin_print(Checker *c, const Call *call) {

@@ -28,7 +28,7 @@ static bool is_plain(const Block *block, bool in_loop) {
     enum { FEW_ELEMENTS = 16 };
     vec_each (item, block) {
         const Op *op = *item;
-        if (op->kind == OP_PHASE || (op->kind > OP_STORE && op->kind < OP_IF) ||
+        if (op->kind == OP_PHASE || (op->kind > OP_STORE && op->kind < OP_IF && !op_may_stop(op)) ||
             op->kind > OP_BREAK || (in_loop && op->type && op->type->count > FEW_ELEMENTS))
             return false;
         for (int i = 0; i < op_block_count(op); i++)
@@ -89,7 +89,7 @@ bool may_be_serial(const Function *kernel) {
 
 int64_t serial_batch_firings(const Function *kernel) {
     enum { LANES = 16, TINY_BYTES = 32, SHORT_BYTES = 1024 };
-    if (!may_be_serial(kernel) || kernel->may_stop || !is_plain(&kernel->body, false))
+    if (!may_be_serial(kernel) || !is_plain(&kernel->body, false))
         return 0;
     int64_t bytes = 0;
     vec_each (variable, &kernel->variables) {
@@ -109,7 +109,7 @@ int64_t serial_batch_firings(const Function *kernel) {
 
 Function *batch_firings(Ir *ir, const Function *kernel, int64_t firings, const bool *overlapping,
                         VectorUnit unit) {
-    if (kernel->may_stop || !has_independent_firings(kernel) || !is_plain(&kernel->body, false))
+    if (!has_independent_firings(kernel) || !is_plain(&kernel->body, false))
         return NULL;
     Builder builder = build_function(ir, kernel->name, kernel->span);
     Copies copies = {.arena = ir->arena};
@@ -128,6 +128,7 @@ Function *batch_firings(Ir *ir, const Function *kernel, int64_t firings, const b
             continue;
         // A store of all of it shows that no firing leaves anything in it for the next.
         Variable *local = build_variable(&builder, old->name, ROLE_LOCAL, old->type);
+        local->in_lanes = old->in_lanes;
         local->scheduled = is_serial; // or each of its sums would transpose the windows anew
         build_store(&builder, local, NULL, build_zeros(ir, old->type));
         copies_set(&copies, old, local);

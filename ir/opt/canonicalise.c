@@ -54,6 +54,7 @@ static InlineFrame new_instance(Canonicaliser *r, const Function *function, bool
         variable->overlapping = old->overlapping;
         variable->scheduled = old->scheduled;
         variable->packed = old->packed;
+        variable->in_lanes = old->in_lanes;
         instance.variables[i] = variable;
     }
     return instance;

@@ -7,6 +7,7 @@
 enum {
     MOST_CONTINUES = 16, // in a row, since each nests what follows one level deeper
     MOST_FLATTENED_OPS = 32,
+    MOST_CHOICE_OPS = 12,
 };
 
 static bool continues(const Block *block) {
@@ -56,6 +57,11 @@ static bool stores_count(const Op *store, const LoopAnalysis *loop) {
            loop_view_is_fixed(loop, view);
 }
 
+static bool is_cheap(const Op *op) {
+    return (op->kind == OP_LOAD || op_is_elementwise(op->kind)) && !op_is_math(op->kind) &&
+           !op->type->rank;
+}
+
 static bool keeps_counts(const Op *branch, const LoopAnalysis *loop) {
     if (branch->blocks[0].count + branch->blocks[1].count > MOST_FLATTENED_OPS)
         return false;
@@ -63,9 +69,7 @@ static bool keeps_counts(const Op *branch, const LoopAnalysis *loop) {
     for (int side = 0; side < 2; side++)
         vec_each (item, &branch->blocks[side]) {
             const Op *op = *item;
-            bool is_cheap = (op->kind == OP_LOAD || op_is_elementwise(op->kind)) &&
-                            !op_is_math(op->kind) && !op->type->rank;
-            if (is_cheap)
+            if (is_cheap(op))
                 continue;
             if (op->kind != OP_STORE || !stores_count(op, loop))
                 return false;
@@ -88,6 +92,49 @@ static void flatten(Builder *builder, const Op *branch) {
             }
             vec_push(builder->ir->arena, builder->block, op);
         }
+}
+
+// The one integer or bool local that a short branch sets, if it does nothing else.
+static const Variable *chosen_variable(const Op *branch, int *sides) {
+    const Variable *chosen = NULL;
+    for (int side = 0; side < 2; side++) {
+        bool stores = false;
+        vec_each (item, &branch->blocks[side]) {
+            const Op *op = *item;
+            if (is_cheap(op) && op->kind != OP_DIV && op->kind != OP_REM && op->kind != OP_SQRT)
+                continue;
+            const Variable *variable = op->kind == OP_STORE ? op->access.variable : NULL;
+            if (!variable || (chosen && chosen != variable) || variable->type->rank ||
+                variable->role != ROLE_LOCAL || element_is_float(variable->type->element))
+                return NULL;
+            chosen = variable;
+            stores = true;
+        }
+        *sides += stores;
+    }
+    return branch->blocks[0].count + branch->blocks[1].count <= MOST_CHOICE_OPS ? chosen : NULL;
+}
+
+static bool was_just_stored(const Block *block, const Variable *variable) {
+    for (int at = block->count - 1; at >= 0 && at >= block->count - MOST_FLATTENED_OPS; at--)
+        if (block->items[at]->kind == OP_STORE && block->items[at]->access.variable == variable)
+            return true;
+    return false;
+}
+
+static bool flatten_choice(Rewriting *rewriting, Op *op) {
+    rewrite_inside(rewriting, op);
+    int sides = 0;
+    const Variable *variable =
+        op->kind == OP_IF && !branch_is_unlikely(op) ? chosen_variable(op, &sides) : NULL;
+    if (!variable || (sides < 2 && !was_just_stored(rewriting->builder.block, variable)))
+        return false;
+    flatten(&rewriting->builder, op);
+    return true;
+}
+
+bool if_convert_choices(Ir *ir, Function *function) {
+    return rewrite_ops(ir, function, flatten_choice, NULL);
 }
 
 // The context is the analysis of the innermost loop around `op`, or NULL.

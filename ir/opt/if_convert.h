@@ -10,3 +10,6 @@ bool remove_continues(Ir *ir, Function *function);
 // `if c { n[r] += 1; }` becomes a store in every trip, of a select. LLVM can then keep the tally in
 // a register and vectorise it, which it won't if that means inventing stores.
 bool if_convert_counts(Ir *ir, Function *function);
+// Makes a select of a branch that only works out an index or a condition, as `a && b` and
+// `if c < 0 { c = 0; }` do. The value then has a range, and is seen to follow from the counters.
+bool if_convert_choices(Ir *ir, Function *function);

@@ -34,6 +34,8 @@ static Function *optimise(Optimiser *o, const Function *function, const Constant
     // What was lowered has yet to be simplified.
     if (remove_continues(o->ir, canonical) || o->has_lowered)
         canonical = canonicalise_function(o, canonical, NULL);
+    if (o->unit.registers && if_convert_choices(o->ir, canonical))
+        canonical = canonicalise_function(o, canonical, NULL);
     for (int round = 0;
          round < CONTRACTION_ROUNDS && rewrite_contractions(o->ir, canonical, o->unit); round++)
         canonical = canonicalise_function(o, canonical, NULL);

@@ -31,8 +31,8 @@ static Op *simplify_commuting(Builder *builder, OpKind kind, Op *a, Op *b) {
     case OP_ADD:
     case OP_ADD_SAT:
     case OP_XOR: return is(b, -0.0) ? a : NULL;
-    case OP_OR: return is(b, 0) || a == b ? a : NULL;
-    case OP_AND: return is(b, -1) || a == b ? a : NULL;
+    case OP_OR: return is(b, 0) || a == b ? a : is(b, -1) ? b : NULL;
+    case OP_AND: return is(b, -1) || a == b ? a : is(b, 0) ? b : NULL;
     case OP_MIN: return surely_at_most(a, b) ? a : NULL;
     case OP_MAX: return surely_at_most(b, a) ? a : NULL;
     case OP_MUL:
@@ -89,6 +89,8 @@ static Op *simplify_select(Builder *builder, Op *condition, Op *if_true, Op *if_
         return if_true;
     if (is(condition, 0))
         return if_false;
+    if (if_true == condition || if_false == condition)
+        return build_binary(builder, if_true == condition ? OP_OR : OP_AND, if_true, if_false);
     // A minimum or maximum that keeps a NaN, of any payload. If both choices could give one value,
     // LLVM would merge their tests, and lose the instruction.
     if (condition->kind == OP_NE && condition->operands[0] == if_true &&

@@ -11,6 +11,7 @@ from typing import Callable, NamedTuple
 
 from borders import write_stencil
 from choices import Choices, shrink
+from divergence import write_divergence
 from graphs import CHAINS, HAZARDS, write_program
 from runner.ways import PARTS
 from ways import Trials, optimised_way_of, way_of
@@ -23,8 +24,8 @@ class Mix(NamedTuple):
     way_of: Callable  # a seed
 
     def writer(self, seed):
-        if self is EVERYTHING and seed % 25 == 7 and self.way_of(seed).dma == "fused":
-            return write_stencil
+        if self is EVERYTHING and seed % 25 in (7, 18) and self.way_of(seed).dma == "fused":
+            return write_stencil if seed % 25 == 7 else write_divergence
         is_phased = self.way_of(seed).dma == "phased-literal"
         return partial(write_program, styles=[CHAINS]) if is_phased else self.write
 
@@ -33,6 +34,7 @@ EVERYTHING = Mix(write_program, way_of)
 PHASES = Mix(write_program, lambda seed: way_of(12 * seed + 10))
 OPTIMISER = Mix(partial(write_program, styles=[HAZARDS]), optimised_way_of)
 BORDERS = Mix(write_stencil, optimised_way_of)
+DIVERGENCE = Mix(write_divergence, optimised_way_of)
 
 
 def report(trials, mix, seed, outcome, shrink_seconds):
@@ -94,9 +96,11 @@ def main():
                         help="only single kernels with hazards for the loop passes, at -O2")
     parser.add_argument("--phases", action="store_true", help="only runs in phases")
     parser.add_argument("--borders", action="store_true", help="only padded stencils, at -O2")
+    parser.add_argument("--divergence", action="store_true",
+                        help="only loops whose trips go different ways, at -O2")
     options = parser.parse_args()
     mix = OPTIMISER if options.optimiser else PHASES if options.phases else EVERYTHING
-    mix = BORDERS if options.borders else mix
+    mix = BORDERS if options.borders else DIVERGENCE if options.divergence else mix
     if options.show:
         print(mix.writer(options.first)(Choices(options.first)), end="")
         return False

@@ -302,7 +302,7 @@ void memref_store(const Code *code, const MemRef *memref, const LaneMap *offsets
 }
 
 LLVMValueRef memref_gather(const Code *code, const MemRef *memref, const LaneMap *offsets,
-                           LLVMValueRef indices, Element index_element, int64_t stride) {
+                           LLVMValueRef indices, Element index_element, int64_t stride, int width) {
     const CodeModule *module = code->module;
     int count = offsets->lane_count;
     // 32-bit offsets fit twice as many lanes in one instruction.
@@ -319,14 +319,18 @@ LLVMValueRef memref_gather(const Code *code, const MemRef *memref, const LaneMap
     LLVMValueRef base = origin(code, memref, offsets->terms, offsets->term_count, &offset);
     base = advance(code, memref, base, code_i64(code, offset + offsets->lanes[0]));
     LLVMValueRef pointers = advance(code, memref, base, at);
-    LLVMTypeRef type = code_vector_type(code_memory_type(module, memref->element), count);
+    LLVMTypeRef lane = code_memory_type(module, memref->element);
+    LLVMTypeRef word =
+        LLVMIntTypeInContext(module->context, 8U * width * element_bytes(memref->element));
+    LLVMTypeRef type = code_vector_type(width > 1 ? word : lane, count);
     LLVMValueRef arguments[] = {
         pointers, code_integer(code, module->i32, element_bytes(memref->element)),
         code_integer(code, code_vector_type(module->i1, count), -1), LLVMGetPoison(type)};
-    return from_memory(code, memref,
-                       code_intrinsic(code, "masked.gather",
-                                      (LLVMTypeRef[]){type, LLVMTypeOf(pointers)}, 2, arguments,
-                                      4));
+    LLVMValueRef words = code_intrinsic(
+        code, "masked.gather", (LLVMTypeRef[]){type, LLVMTypeOf(pointers)}, 2, arguments, 4);
+    return from_memory(
+        code, memref,
+        LLVMBuildBitCast(code->builder, words, code_vector_type(lane, width * count), ""));
 }
 
 static AccessCost access_cost(const Code *code, const MemRef *memref, const LaneMap *offsets,

@@ -45,7 +45,8 @@ LLVMValueRef memref_load(const Code *code, const MemRef *memref, const LaneMap *
 void memref_store(const Code *code, const MemRef *memref, const LaneMap *offsets,
                   LLVMValueRef value);
 // Each lane is also moved by its own lane of `indices`, an integer of this type, times `stride`.
+// It gives `width` neighbours, which make up an integer if they are several.
 LLVMValueRef memref_gather(const Code *code, const MemRef *memref, const LaneMap *offsets,
-                           LLVMValueRef indices, Element index_element, int64_t stride);
+                           LLVMValueRef indices, Element index_element, int64_t stride, int width);
 AccessCost memref_load_cost(const Code *code, const MemRef *memref, const LaneMap *offsets);
 AccessCost memref_store_cost(const Code *code, const MemRef *memref, const LaneMap *offsets);

@@ -53,18 +53,39 @@ static LLVMValueRef gather_entries(const Code *code, const Op *op, const Parts *
                         offsets->lane_count);
 }
 
+// Entries of four or eight bytes, whose lanes come in order, are gathered as words. Else NULL.
+static LLVMValueRef gather_words(const Code *code, const Op *op, const Parts *parts,
+                                 LLVMValueRef indices) {
+    const LaneMap *offsets = &parts->offsets;
+    int count = code_lanes(indices), width = offsets->lane_count / count;
+    int bytes = width * element_bytes(op->type->element);
+    if (count < 4 || (bytes != 4 && bytes != 8) || op->type->element == ELEMENT_BOOL ||
+        !cpu_has(code->module->cpu, AIEC_FEATURE_AVX2) || width * count != offsets->lane_count)
+        return NULL;
+    for (int lane = 0; lane < offsets->lane_count; lane++)
+        if (parts->picks[lane] != lane / width ||
+            offsets->lanes[lane] != offsets->lanes[0] + lane % width)
+            return NULL;
+    LaneMap firsts =
+        lane_map_subset(code->arena, offsets, arena_array(code->arena, int, count), count);
+    return memref_gather(code, parts->table.memref, &firsts, indices,
+                         op->operands[1]->type->element, parts->table.stride_map.strides[0], width);
+}
+
 static LLVMValueRef gather(const Code *code, const Op *op, const Parts *parts,
                            LLVMValueRef indices) {
     int lanes = parts->offsets.lane_count;
-    if (lanes == 1 || lanes > code_lanes(indices))
-        return gather_entries(code, op, parts, indices);
+    if (lanes == 1 || lanes > code_lanes(indices)) {
+        LLVMValueRef words = gather_words(code, op, parts, indices);
+        return words ? words : gather_entries(code, op, parts, indices);
+    }
     indices = shuffle_pick(code, indices, parts->picks, lanes);
     Element index_element = op->operands[1]->type->element;
     LLVMValueRef found =
         lookup_in_registers(code, &parts->table, &parts->offsets, indices, index_element);
     return found ? found
                  : memref_gather(code, parts->table.memref, &parts->offsets, indices, index_element,
-                                 parts->table.stride_map.strides[0]);
+                                 parts->table.stride_map.strides[0], 1);
 }
 
 static LLVMValueRef in_order(const Code *code, Lanes lanes) {

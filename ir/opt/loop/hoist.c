@@ -40,7 +40,7 @@ View build_clamped_view(Builder *builder, const View *view, const Type *source) 
     View clamped = *view;
     for (int axis = 0; axis < source->rank; axis++) {
         Op **start = &clamped.axes[axis].start;
-        if (!*start)
+        if (axis_is_in_range(view, source, axis))
             continue;
         Range extent = view_extent(view, axis);
         *start = build_binary(builder, OP_MAX, *start, build_i64(builder, -extent.low));

@@ -10,6 +10,7 @@
 
 typedef struct {
     const Op *parent;
+    int side;
     int position, end; // the Ops inside it have the positions between these
     Variance variance;
 } OpFacts;
@@ -69,8 +70,10 @@ static int note_op(Arena *arena, LoopAnalysis *analysis, const Op *op, const Op 
     if (op_has_view(op->kind) && op->kind != OP_VIEW)
         note_access(arena, analysis, op);
     for (int i = 0; i < op_block_count(op); i++)
-        vec_each (inner, &op->blocks[i])
+        vec_each (inner, &op->blocks[i]) {
             position = note_op(arena, analysis, *inner, op, position);
+            facts_of(analysis, *inner)->side = i;
+        }
     return facts->end = position;
 }
 
@@ -91,10 +94,12 @@ static Variance variance_of_start(const LoopAnalysis *analysis, const Op *start)
 }
 
 static Variance variance_of_read(const LoopAnalysis *analysis, const Op *op) {
-    if (op->kind == OP_LOAD && loop_changes(analysis, op->access.variable))
-        return VARIANCE_VARYING;
     Variance variance =
         op->kind == OP_VIEW ? loop_variance(analysis, op->operands[0]) : VARIANCE_INVARIANT;
+    if (op->kind == OP_LOAD && loop_changes(analysis, op->access.variable))
+        variance = analysis->uniform && pointer_map_get(analysis->uniform, op->access.variable)
+                       ? VARIANCE_UNIFORM
+                       : VARIANCE_VARYING;
     for (int i = op->kind == OP_VIEW; i < op->operand_count; i++)
         variance = greater(variance, variance_of_start(analysis, op->operands[i]));
     return variance == VARIANCE_INVARIANT && !loop_may_speculate(analysis, op) ? VARIANCE_UNIFORM
@@ -106,6 +111,10 @@ static Variance variance_of(const LoopAnalysis *analysis, const Op *op) {
         return variance_of_read(analysis, op);
     if (op_uses_stream(op->kind))
         return VARIANCE_VARYING;
+    if (op->kind == OP_FOR && analysis->uniform &&
+        (loop_variance(analysis, op->operands[0]) != VARIANCE_VARYING ||
+         (loop_variance(analysis, op->operands[1]) != VARIANCE_VARYING && op->step == 1)))
+        return VARIANCE_UNIFORM;
     // A gather's indices may be behind a check, and a call may never return.
     bool stays = op_has_effect(op) || op->kind == OP_GATHER || op->kind == OP_CALL;
     Variance variance = stays ? VARIANCE_UNIFORM : VARIANCE_INVARIANT;
@@ -122,7 +131,12 @@ static void find_variances(const LoopAnalysis *analysis, const Op *op) {
             find_variances(analysis, *inner);
 }
 
-const LoopAnalysis *analyse_loop(Arena *arena, const Op *loop) {
+void loop_run_in_step(LoopAnalysis *analysis, const Map *uniform) {
+    analysis->uniform = uniform;
+    find_variances(analysis, analysis->loop);
+}
+
+LoopAnalysis *analyse_loop(Arena *arena, const Op *loop) {
     LoopAnalysis *analysis = arena_new(arena, LoopAnalysis);
     analysis->loop = loop;
     note_op(arena, analysis, loop, NULL, 0);
@@ -136,6 +150,10 @@ bool loop_contains(const LoopAnalysis *analysis, const Op *op) {
 
 const Op *loop_parent(const LoopAnalysis *analysis, const Op *op) {
     return facts_of(analysis, op)->parent;
+}
+
+int loop_side(const LoopAnalysis *analysis, const Op *op) {
+    return facts_of(analysis, op)->side;
 }
 
 bool loop_always_reaches(const LoopAnalysis *analysis, const Op *op) {
@@ -195,15 +213,17 @@ bool loop_load_is_current(const LoopAnalysis *analysis, const Op *load, const Op
     return !last_store(analysis, load->access.variable, loaded->position, end);
 }
 
+bool axis_is_in_range(const View *view, const Type *source, int axis) {
+    const Op *start = view->axes[axis].start;
+    Range extent = view_extent(view, axis);
+    return !start || (start->range.low >= -extent.low &&
+                      start->range.high < source->dims[axis] - extent.high);
+}
+
 static bool is_in_range(const Op *access) {
-    const View *view = access->access.view;
-    for (int axis = 0; axis < view->source_rank; axis++) {
-        const Op *start = view->axes[axis].start;
-        Range extent = view_extent(view, axis);
-        if (start && (start->range.low < -extent.low ||
-                      start->range.high >= op_view_source(access)->dims[axis] - extent.high))
+    for (int axis = 0; axis < access->access.view->source_rank; axis++)
+        if (!axis_is_in_range(access->access.view, op_view_source(access), axis))
             return false;
-    }
     return true;
 }
 
@@ -255,13 +275,17 @@ bool loop_view_is_fixed(const LoopAnalysis *analysis, const View *view) {
 }
 
 // What a view picks along one axis in the trip whose counter is c: `scale * c + base`, plus
-// something in `near`, plus a multiple of `period`. Inner counters go to `period` if one step of
+// something in `near`, plus a multiple of `period`. Other terms go to `period` if one step of
 // theirs passes over all the trips, as j does in `x[j * ROWS + i]`.
 typedef struct {
     int64_t scale, period;
     Affine base;
     Range near;
 } Footprint;
+
+static bool fits_i32(const Op *value) {
+    return value->range.low >= INT32_MIN && value->range.high <= INT32_MAX;
+}
 
 static bool find_footprint(const LoopAnalysis *analysis, const View *view, int axis, Footprint *f) {
     enum { LONGEST_STEP = 1 << 26 }; // times a counter, a few of these can't overflow
@@ -275,7 +299,7 @@ static bool find_footprint(const LoopAnalysis *analysis, const View *view, int a
         int64_t size = max64(term->scale, -term->scale);
         if (loop_variance(analysis, value) == VARIANCE_INVARIANT) {
             f->base.terms[f->base.count++] = *term;
-        } else if (value->kind != OP_FOR || size > LONGEST_STEP || llabs(f->scale) > LONGEST_STEP) {
+        } else if (!fits_i32(value) || size > LONGEST_STEP || llabs(f->scale) > LONGEST_STEP) {
             return false;
         } else if (value != loop && size > llabs(f->scale) * (loop->range.high - loop->range.low)) {
             f->period = gcd64(f->period, size);

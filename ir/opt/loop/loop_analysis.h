@@ -23,10 +23,11 @@ typedef struct {
     bool calls_c;                      // which may change any variable
     VEC(VariableAccesses *) variables; // in the order of their first accesses
     Map by_variable, by_op;
+    const Map *uniform; // see loop_run_in_step()
 } LoopAnalysis;
 
 // Of an OP_FOR or OP_LOOP. It stays valid while the loop's blocks are rebuilt from the same Ops.
-const LoopAnalysis *analyse_loop(Arena *arena, const Op *loop);
+LoopAnalysis *analyse_loop(Arena *arena, const Op *loop);
 
 // The trips of an OP_FOR with constant bounds. 0 for any other Op.
 int64_t constant_trips(const Op *op);
@@ -41,6 +42,8 @@ const int *count_accesses(Arena *arena, const Function *function);
 bool loop_contains(const LoopAnalysis *analysis, const Op *op);
 // The branch or loop that an Op of the loop is directly in.
 const Op *loop_parent(const LoopAnalysis *analysis, const Op *op);
+// Which block of that it is in.
+int loop_side(const LoopAnalysis *analysis, const Op *op);
 // Whether `op`, once the loop begins, is sure to run in every trip of each loop around it, and at
 // least once.
 bool loop_always_reaches(const LoopAnalysis *analysis, const Op *op);
@@ -55,6 +58,8 @@ double loop_elements_accessed(const LoopAnalysis *analysis, const VariableAccess
 // Whether loading again at `user` would give what `load` gave: no store to the variable can run
 // between them, not even in an earlier trip of a loop that only `user` is in.
 bool loop_load_is_current(const LoopAnalysis *analysis, const Op *load, const Op *user);
+// Whether the ranges alone show that an access stays inside one axis of its source.
+bool axis_is_in_range(const View *view, const Type *source, int axis);
 // Whether an access with invariant starts is in range before the loop too. It may not be if it is
 // behind a check, or in a loop that may have no trips.
 bool loop_may_speculate(const LoopAnalysis *analysis, const Op *access);
@@ -72,6 +77,9 @@ typedef enum {
 
 // What the loop doesn't contain is invariant. A statement has the variance of its operands.
 Variance loop_variance(const LoopAnalysis *analysis, const Op *op);
+// Works the variances out again, for trips that run side by side. The Variables in `uniform` hold
+// the same in all of them. An inner loop has one counter for all, unless both of its bounds vary.
+void loop_run_in_step(LoopAnalysis *analysis, const Map *uniform);
 
 // An index, as a multiple of each counter of the loop and of those inside it, plus a rest.
 typedef struct {

@@ -18,7 +18,9 @@ static const char *unvectorisable_text(const Op *op) {
 static const char *refusal_text(Ir *ir, const VectorLoop *analysis) {
     const Op *op = analysis->culprit;
     switch (analysis->refusal) {
-    case REFUSED_TRIPS: return "its number of trips is not a constant";
+    case REFUSED_TRIPS:
+        return op ? "both bounds of a loop in it differ from trip to trip"
+                  : "its number of trips is not a constant";
     case REFUSED_OP: return unvectorisable_text(op);
     case REFUSED_INDEX:
         return op->kind == OP_STORE ? "it stores at an index that doesn't step evenly"
@@ -37,7 +39,7 @@ Obstacle vectorise_obstacle(Ir *ir, const Function *function, const Op *loop) {
     Arena arena = {0};
     const int *accesses = count_accesses(&arena, function);
     VectorLoop analysis;
-    analyse_vector_loop(ir, &arena, loop, accesses, true, &analysis);
+    analyse_vector_loop(ir, &arena, loop, accesses, (VectorUnit){.registers = 1}, &analysis);
     Obstacle obstacle = {refusal_text(ir, &analysis),
                          analysis.culprit ? analysis.culprit->span : (Span){0}};
     arena_free(&arena);

@@ -1,17 +1,21 @@
 // A stencil that guards its borders with `if i > 0` has index checks that keep it from being
 // vectorised. In each part the counter's range settles the tests, and in the long middle part the
-// checks too.
+// checks too. A test with an inner counter in it, as `i + k > 2` has, is open for a few trips.
 #include "ir/opt/loop/split.h"
 
 #include "ir/copy.h"
 #include "ir/opt/loop/loop_analysis.h"
+#include "support/integer.h"
 
-enum { LEAST_TRIPS = 32, MOST_CUTS = 8, MOST_OPS = 4096, FEW_ELEMENTS = 16 };
+#include <stdlib.h>
+
+enum { LEAST_TRIPS = 32, MOST_CUTS = 32, MOST_PARTS = 8, MOST_OPS = 4096, FEW_ELEMENTS = 16 };
 
 typedef struct {
     const Op *loop;
+    bool at_clamps;
     int64_t begin, trips;
-    int64_t cuts[MOST_CUTS + 1]; // the trips that begin a part, rising
+    int64_t cuts[MOST_CUTS + 2]; // the trips that begin a part, rising
     int count;
     int64_t ops;
 } Splitter;
@@ -28,27 +32,37 @@ static bool add_cut(Splitter *s, int64_t trip) {
     return s->count < MOST_CUTS;
 }
 
-static bool holds(OpKind kind, int64_t difference) {
-    return kind == OP_LT ? difference < 0 : kind == OP_LE ? difference <= 0 : difference == 0;
+// Cuts where `first + trip * step <= 0` changes.
+static bool cut_at_zero(Splitter *s, int64_t first, int64_t step) {
+    return add_cut(s, step > 0 ? floor_divide(-first, step) + 1 : ceil_divide(first, -step));
 }
 
 static bool cut_at_test(Splitter *s, const Op *test) {
+    enum { OPEN_SHARE = 4 };
     const Type *type = test->operands[0]->type;
     if (type->rank || !element_is_integer(type->element))
         return true;
-    Affine difference = affine_of(test->operands[0]), right = affine_of(test->operands[1]);
-    if (!affine_add(&difference, &right, -1) || difference.count != 1 ||
-        difference.terms[0].value != s->loop || difference.offset != (int32_t)difference.offset ||
-        difference.terms[0].scale != (int16_t)difference.terms[0].scale)
+    Affine difference = affine_of(test->operands[0]);
+    Affine right = affine_of(test->kind == OP_ABS ? NULL : test->operands[1]);
+    if (!affine_add(&difference, &right, -1) || difference.offset != (int32_t)difference.offset)
         return true;
-    int64_t first = difference.offset + difference.terms[0].scale * s->begin;
-    int64_t step = difference.terms[0].scale * s->loop->step;
-    for (int64_t root = -first / step, trip = root; trip <= root + 1; trip++)
-        if (holds(test->kind, first + (trip - 1) * step) !=
-                holds(test->kind, first + trip * step) &&
-            !add_cut(s, trip))
-            return false;
-    return true;
+    Range first = {difference.offset, difference.offset};
+    int64_t step = 0;
+    for (const AffineTerm *term = difference.terms; term < difference.terms + difference.count;
+         term++) {
+        Range range = term->value == s->loop ? (Range){s->begin, s->begin} : term->value->range;
+        if (term->scale != (int16_t)term->scale || range.low < INT32_MIN || range.high > INT32_MAX)
+            return true;
+        step += term->value == s->loop ? term->scale * s->loop->step : 0;
+        first.low += term->scale * (term->scale > 0 ? range.low : range.high);
+        first.high += term->scale * (term->scale > 0 ? range.high : range.low);
+    }
+    if (!step || (first.high - first.low) / llabs(step) > s->trips / OPEN_SHARE)
+        return true;
+    // Where the two are equal, either will do for a clamp.
+    bool is_clamp = test->kind < OP_EQ || test->kind > OP_LE;
+    return cut_at_zero(s, first.low + (is_clamp || test->kind != OP_LE), step) &&
+           cut_at_zero(s, first.high + (test->kind == OP_LT), step);
 }
 
 static bool find_cuts(Splitter *s, const Block *block) {
@@ -60,17 +74,38 @@ static bool find_cuts(Splitter *s, const Block *block) {
         for (int i = 0; i < op_block_count(op); i++)
             if (!find_cuts(s, &op->blocks[i]))
                 return false;
-        if (op->kind >= OP_EQ && op->kind <= OP_LE && !cut_at_test(s, op))
+        bool clamps = op->kind == OP_MIN || op->kind == OP_MAX || op->kind == OP_ABS;
+        if (((op->kind >= OP_EQ && op->kind <= OP_LE) || (clamps && s->at_clamps)) &&
+            !cut_at_test(s, op))
             return false;
     }
     return true;
 }
 
-bool split_loop(Arena *arena, Builder builder, const Op *loop) {
+// If one part has most of the trips, those before it stay together, and so do those after it.
+static void keep_middle(Splitter *s) {
+    for (int part = 0; part <= s->count; part++) {
+        int64_t begin = part ? s->cuts[part - 1] : 0,
+                end = part < s->count ? s->cuts[part] : s->trips;
+        if (2 * (end - begin) > s->trips) {
+            s->count = 0;
+            add_cut(s, begin);
+            add_cut(s, end);
+            return;
+        }
+    }
+}
+
+bool split_loop(Arena *arena, Builder builder, const Op *loop, bool at_clamps) {
     Op *begin = loop->operands[0], *end = loop->operands[1];
-    Splitter s = {.loop = loop, .begin = begin->range.low, .trips = constant_trips(loop)};
-    if (s.trips < LEAST_TRIPS || !find_cuts(&s, &loop->blocks[0]) || !s.count ||
-        s.ops * (s.count + 1) > MOST_OPS)
+    Splitter s = {.loop = loop,
+                  .at_clamps = at_clamps,
+                  .begin = begin->range.low,
+                  .trips = constant_trips(loop)};
+    if (s.trips < LEAST_TRIPS || !find_cuts(&s, &loop->blocks[0]) || !s.count)
+        return false;
+    keep_middle(&s);
+    if (s.count >= MOST_PARTS || s.ops * (s.count + 1) > MOST_OPS)
         return false;
     for (int part = 0; part <= s.count; part++) {
         Op *cut = part == s.count

@@ -4,4 +4,5 @@
 #include "ir/build.h"
 
 // Builds the loops that replace an OP_FOR. False, with nothing built, if it is better left whole.
-bool split_loop(Arena *arena, Builder builder, const Op *loop);
+// With `at_clamps`, a minimum, a maximum or a magnitude counts as a test.
+bool split_loop(Arena *arena, Builder builder, const Op *loop, bool at_clamps);

@@ -11,13 +11,15 @@
 #include "ir/opt/rewrite.h"
 #include "support/integer.h"
 
+#include <string.h>
+
 enum {
     GROUP_TRIPS = 4096,
     GATHERING_GROUP_TRIPS =
         1 << 16, // in a loop of one group, indices made of the counter are constants
-    REGISTER_GROUP_ELEMENTS = 64, // with a loop inside, so that its accumulators stay in registers
     SUMMED_GROUP_ELEMENTS = 2048,
     DIVERGING_GROUP_TRIPS = 32, // all wait for the slowest
+    LEAST_OVERLAPPED_GROUPS = 4,
     MANY_REGISTERS = 32,
     REGISTER_TRIPS = 16, // where each value should be one register
 };
@@ -53,15 +55,20 @@ Op *widened(TripGroup *group, Op *op) {
     return build_compact_view(&group->builder, copy, &view);
 }
 
-// Memory that all trips share has their axis first. This moves it to where values have it, or back.
-Op *turned(TripGroup *group, Op *value, bool back) {
-    int rank = value->type->rank, order[MAX_RANK];
-    if (!group->analysis->lanes_last)
-        return value;
-    for (int axis = 0; axis < rank; axis++)
-        order[axis] = (axis + (back ? rank - 1 : 1)) % rank;
-    View view = view_transpose(group->builder.ir, value->type, order);
-    return build_compact_view(&group->builder, value, &view);
+Variable *group_variable(TripGroup *group, const char *name, const Type *type) {
+    Ir *ir = group->builder.ir;
+    Variable *variable = build_variable(
+        &group->builder, name_intern(ir->arena, &ir->names, name, strlen(name)), ROLE_LOCAL, type);
+    variable->in_lanes = has_small_groups(group->analysis) && !group->analysis->only_sums &&
+                         group->analysis->trips >= REGISTER_TRIPS;
+    return variable;
+}
+
+Op *build_steps(Ir *ir, int64_t count, int64_t step) {
+    int32_t *steps = arena_array(ir->arena, int32_t, count);
+    for (int64_t i = 0; i < count; i++)
+        steps[i] = (int32_t)(i * step);
+    return build_constant(ir, constant_array(ir, type_array(ir, ELEMENT_I32, 1, &count), steps));
 }
 
 // Entry by entry, in the order of one trip's reduction, so that vectors run across the trips.
@@ -102,7 +109,6 @@ static Op *vectorise_value(TripGroup *group, const Op *op) {
         return build_concat(builder, operands, op->operand_count,
                             op->axis + !group->analysis->lanes_last);
     case OP_REDUCE: return vectorise_reduction(group, op, operands[0]);
-    case OP_CHECK_INDEX: return build_like(builder, op, operands, NULL, NULL);
     case OP_REPACK: return build_bitcast(builder, op->type->element, operands[0]);
     case OP_RESHAPE: return reshaped(group, operands[0], with_trips(group, op->type));
     default: return build_elementwise_as(builder, op, operands);
@@ -115,7 +121,9 @@ static bool is_copied(TripGroup *group, const Op *op) {
 
 Op *vectorise_op(TripGroup *group, const Op *op) {
     group->builder.span = op->span;
-    Op *copy = op_has_view(op->kind) ? vectorise_read(group, op) : vectorise_value(group, op);
+    Op *copy = op_has_view(op->kind)   ? vectorise_read(group, op)
+               : op->kind == OP_GATHER ? vectorise_gather(group, op)
+                                       : vectorise_value(group, op);
     copies_set(&group->copies, op, copy);
     return copy;
 }
@@ -171,6 +179,8 @@ void vectorise_block(TripGroup *group, const Block *block, const Guard *guard) {
             vectorise_store(group, op, guard);
         else if (op->kind == OP_IF)
             vectorise_branch(group, op, guard);
+        else if (op_may_stop(op))
+            vectorise_check(group, op, guard);
         else if (op->kind == OP_BREAK)
             vectorise_break(group, guard);
         else if (op_block_count(op))
@@ -180,57 +190,95 @@ void vectorise_block(TripGroup *group, const Block *block, const Guard *guard) {
     }
 }
 
-static void vectorise_group(Arena *arena, Builder builder, const VectorLoop *analysis, Op *first,
-                            int64_t trips) {
-    Ir *ir = builder.ir;
-    TripGroup group = {arena, builder, analysis, trips, first, {.arena = arena}};
-    int32_t *steps = arena_array(ir->arena, int32_t, trips);
-    for (int64_t trip = 0; trip < trips; trip++)
-        steps[trip] = (int32_t)(trip * analysis->loop->step);
-    Op *counters =
-        build_constant(ir, constant_array(ir, type_array(ir, ELEMENT_I32, 1, &trips), steps));
-    counters = build_binary(&group.builder, OP_ADD, first, counters);
+typedef struct {
+    const int *accesses; // by Variable
+    VectorUnit unit;
+    Block entry;
+    int64_t outer_trips; // of the loops around the present one, as far as they are known
+} Vectoriser;
+
+static void vectorise_group(Rewriting *rewriting, Builder builder, const VectorLoop *analysis,
+                            Op *first, int64_t trips) {
+    Arena *arena = rewriting->arena;
+    Block *entry = &((Vectoriser *)rewriting->context)->entry;
+    TripGroup group = {arena, builder, analysis, entry, trips, first, .copies = {.arena = arena}};
+    Op *counters = build_binary(&group.builder, OP_ADD, first,
+                                build_steps(builder.ir, trips, analysis->loop->step));
     copies_set(&group.copies, analysis->loop, counters);
     read_once(&group, analysis->loop);
     move_rows(&group, false);
+    clear_privates(&group);
+    begin_checks(&group);
     vectorise_block(&group, &analysis->loop->blocks[0], NULL);
+    end_checks(&group);
     move_rows(&group, true);
 }
 
-static void vectorise_loop(Arena *arena, Builder builder, const VectorLoop *analysis,
-                           VectorUnit unit) {
-    const Op *loop = analysis->loop;
+static int64_t group_trips(const VectorLoop *analysis, VectorUnit unit) {
     int64_t trips = analysis->gathers ? GATHERING_GROUP_TRIPS : GROUP_TRIPS;
-    if (analysis->has_inner_loop)
-        trips = REGISTER_GROUP_ELEMENTS / (analysis->slides ? 1 : analysis->widest);
+    if (has_small_groups(analysis))
+        trips = max64(MOST_LANES / (analysis->slides ? 1 : analysis->widest), 1);
     if (analysis->only_sums)
         trips = SUMMED_GROUP_ELEMENTS / analysis->widest;
-    if (analysis->diverges)
+    if (analysis->diverges || (analysis->gathers && has_small_groups(analysis)))
         trips = min64(trips, DIVERGING_GROUP_TRIPS);
     if (analysis->lanes_last || analysis->scans)
         trips = REGISTER_TRIPS;
     // Two registers hide some of the wait for each step, and share what is broadcast.
     if (analysis->lanes_last && analysis->widest <= (unit.registers >= MANY_REGISTERS ? 4 : 1))
         trips *= 2;
-    int64_t grouped = analysis->trips > trips ? analysis->trips / trips * trips : 0;
-    int64_t rest = loop->operands[0]->range.low + grouped * loop->step;
-    builder.span = loop->span;
-    if (grouped) {
-        Builder inside = builder;
-        Op *end = build_integer(builder.ir, ELEMENT_I32, rest - trips * loop->step + 1);
-        Op *groups = build_for(&inside, loop->operands[0], end, trips * loop->step);
-        inside.block = &groups->blocks[0];
-        vectorise_group(arena, inside, analysis, groups, trips);
-    }
-    if (grouped < analysis->trips)
-        vectorise_group(arena, builder, analysis, build_integer(builder.ir, ELEMENT_I32, rest),
-                        analysis->trips - grouped);
+    if (analysis->lanes_last && analysis->lane_bytes)
+        trips = max64(trips, unit.register_bytes / analysis->lane_bytes);
+    return trips;
 }
 
-typedef struct {
-    const int *accesses; // by Variable
-    VectorUnit unit;
-} Vectoriser;
+// Whether running a trip twice changes nothing, even what later passes can prove of the locals.
+static bool may_repeat_trips(const VectorLoop *analysis) {
+    vec_each (used, &analysis->facts->variables) {
+        if (!(*used)->is_stored || pointer_map_get(&analysis->privates, (*used)->variable))
+            continue;
+        vec_each (access, &(*used)->accesses)
+            if ((*access)->kind == OP_LOAD || (*used)->variable->role == ROLE_LOCAL)
+                return false;
+    }
+    return true;
+}
+
+static void vectorise_loop(Rewriting *rewriting, const VectorLoop *analysis) {
+    const Vectoriser *v = rewriting->context;
+    const Op *loop = analysis->loop;
+    Builder builder = rewriting->builder, inside = builder;
+    int64_t trips = group_trips(analysis, v->unit), begin = loop->operands[0]->range.low;
+    int64_t groups = analysis->trips > trips ? analysis->trips / trips : 0;
+    int64_t left = analysis->trips - groups * trips;
+    // The last group reaches back, and needs no code of its own, if threads have another loop.
+    bool overlaps = left && groups >= LEAST_OVERLAPPED_GROUPS && has_small_groups(analysis) &&
+                    v->outer_trips >= REGISTER_TRIPS && may_repeat_trips(analysis);
+    if (groups) {
+        int64_t last = begin + (groups - !overlaps) * trips * loop->step;
+        Op *first = build_for(&inside, loop->operands[0],
+                              build_integer(builder.ir, ELEMENT_I32, last + 1), trips * loop->step);
+        inside.block = first->blocks;
+        if (overlaps)
+            first = build_binary(&inside, OP_MIN, first,
+                                 build_integer(builder.ir, ELEMENT_I32,
+                                               begin + (analysis->trips - trips) * loop->step));
+        vectorise_group(rewriting, inside, analysis, first, trips);
+    }
+    if (left && !overlaps)
+        vectorise_group(rewriting, builder, analysis,
+                        build_integer(builder.ir, ELEMENT_I32, begin + groups * trips * loop->step),
+                        left);
+}
+
+static bool rewrite_inner_loops(Rewriting *rewriting, Op *op) {
+    Vectoriser *v = rewriting->context;
+    int64_t outer = v->outer_trips;
+    v->outer_trips = max64(outer, constant_trips(op));
+    bool changed = rewrite_inside(rewriting, op);
+    v->outer_trips = outer;
+    return changed;
+}
 
 static bool vectorise_or_unroll(Rewriting *rewriting, Op *op) {
     const Vectoriser *v = rewriting->context;
@@ -239,16 +287,30 @@ static bool vectorise_or_unroll(Rewriting *rewriting, Op *op) {
     if (unroll_cases(arena, builder, op))
         return true;
     VectorLoop analysis;
-    bool vectorises = op->kind == OP_FOR && analyse_vector_loop(builder.ir, arena, op, v->accesses,
-                                                                v->unit.registers, &analysis);
-    if ((!(vectorises && analysis.across) && rewrite_inside(rewriting, op)) || op->kind != OP_FOR)
+    bool vectorises = op->kind == OP_FOR &&
+                      analyse_vector_loop(builder.ir, arena, op, v->accesses, v->unit, &analysis);
+    if ((!(vectorises && analysis.across) && rewrite_inner_loops(rewriting, op)) ||
+        op->kind != OP_FOR)
         return false;
+    // The middle part of a split loop has no checks and no clamps.
+    bool clamps_hinder = (analysis.gathers && analysis.has_inner_loop) ||
+                         (!vectorises && analysis.refusal == REFUSED_TRIPS);
+    if (vectorises && (analysis.strays || clamps_hinder) &&
+        split_loop(arena, builder, op, clamps_hinder))
+        return true;
     if (vectorises)
-        vectorise_loop(arena, builder, &analysis, v->unit);
-    return vectorises || unroll_loop(arena, builder, op) || split_loop(arena, builder, op);
+        vectorise_loop(rewriting, &analysis);
+    return vectorises || unroll_loop(arena, builder, op) ||
+           split_loop(arena, builder, op, clamps_hinder);
 }
 
 bool vectorise_loops(Ir *ir, Function *function, VectorUnit unit) {
-    Vectoriser v = {count_accesses(ir->arena, function), unit};
-    return rewrite_ops(ir, function, vectorise_or_unroll, &v);
+    Vectoriser v = {count_accesses(ir->arena, function), .unit = unit};
+    bool changed = rewrite_ops(ir, function, vectorise_or_unroll, &v);
+    if (v.entry.count) {
+        vec_each (op, &function->body)
+            vec_push(ir->arena, &v.entry, *op);
+        function->body = v.entry;
+    }
+    return changed;
 }

@@ -12,6 +12,20 @@ Op *first_start(TripGroup *group, const Op *start) {
     return start ? build_affine(&group->builder, &sum) : NULL;
 }
 
+Op *first_value(TripGroup *group, Op *op) {
+    if (op == group->analysis->loop)
+        return group->first;
+    if (!varies_by_trip(group->analysis, op))
+        return copy_of(group, op);
+    return build_binary(&group->builder, op->kind, first_value(group, op->operands[0]),
+                        first_value(group, op->operands[1]));
+}
+
+// A trip that makes no access, or has stopped, may have any index.
+static View kept_inside(TripGroup *group, const View *view, const Type *source) {
+    return group->analysis->strays ? build_clamped_view(&group->builder, view, source) : *view;
+}
+
 // The view of a source that has an axis for the trips too.
 static View own_view(TripGroup *group, const View *old) {
     int first = !group->analysis->lanes_last;
@@ -29,15 +43,16 @@ static View own_view(TripGroup *group, const View *old) {
 
 // The view for all trips of the group, whose axis comes first. Slices that follow on from each
 // other become one longer slice, so the view may lack that axis.
-static View group_view(TripGroup *group, const View *old) {
-    Movement movement;
-    view_movement(group->analysis, old, &movement);
+static View group_view(TripGroup *group, const View *old, Movement movement) {
     View view = *old;
     bool lengthens = movement.axis >= 0 && old->axes[movement.axis].axis >= 0;
     bool adds_axis = movement.axis >= 0 && !lengthens;
     for (int axis = 0; axis < old->source_rank; axis++) {
         ViewAxis along = old->axes[axis];
-        along.start = first_start(group, along.start);
+        along.start = axis == movement.axis && movement.kind == MOVES_ASTRAY
+                          ? build_convert(&group->builder, ELEMENT_I64,
+                                          first_value(group, along.start->operands[0]))
+                          : first_start(group, along.start);
         along.axis += adds_axis && along.axis >= 0;
         if (axis == movement.axis && !lengthens)
             along = (ViewAxis){along.start, along.offset, movement.step, 0};
@@ -56,20 +71,29 @@ Op *reshaped(TripGroup *group, Op *value, const Type *type) {
 }
 
 static Variable *variable_for(TripGroup *group, Variable *variable) {
-    if (!is_private_to_trip(group->analysis, variable))
-        return variable;
     const Row *row = pointer_map_get(&group->analysis->rows, variable);
+    if (!row && !pointer_map_get(&group->analysis->privates, variable))
+        return variable;
+    const Type *type = row ? row->view.type : variable->type;
     if (copies_get(&group->copies, variable) == variable)
         copies_set(&group->copies, variable,
-                   build_variable(&group->builder, variable->name, ROLE_LOCAL,
-                                  with_trips(group, row ? row->view.type : variable->type)));
+                   group_variable(group, variable->name,
+                                  is_private_to_trip(group->analysis, variable)
+                                      ? with_trips(group, type)
+                                      : type));
     return copies_get(&group->copies, variable);
 }
 
-static Op *read_source(TripGroup *group, const Op *op, const View *view) {
+static const Type *source_of(TripGroup *group, const Op *op) {
+    return op->kind == OP_VIEW ? copy_of(group, op->operands[0])->type
+                               : variable_for(group, op->access.variable)->type;
+}
+
+Op *read_source(TripGroup *group, const Op *op, const View *view) {
+    View inside = kept_inside(group, view, source_of(group, op));
     return op->kind == OP_VIEW
-               ? build_compact_view(&group->builder, copy_of(group, op->operands[0]), view)
-               : build_load(&group->builder, variable_for(group, op->access.variable), view);
+               ? build_compact_view(&group->builder, copy_of(group, op->operands[0]), &inside)
+               : build_load(&group->builder, variable_for(group, op->access.variable), &inside);
 }
 
 // Each entry of the slice is read for all trips, and those are joined.
@@ -83,78 +107,167 @@ static Op *vectorise_sliding(TripGroup *group, const Op *op, int axis) {
     Op **entries = arena_array(group->arena, Op *, count);
     for (int i = 0; i < count; i++) {
         entry.axes[axis] = (ViewAxis){along.start, along.offset + i * along.step, 0, -1};
-        View view = group_view(group, &entry);
+        View view = group_view(group, &entry, view_movement(group->analysis, &entry));
         entries[i] = read_source(group, op, &view);
     }
     return build_concat(&group->builder, entries, count, along.axis + 1);
 }
 
-static Op *vectorise_gather(TripGroup *group, const Op *op, int axis) {
-    Ir *ir = group->builder.ir;
-    View table = *op->access.view;
-    ViewAxis index = table.axes[axis];
-    for (int i = 0; i < table.source_rank; i++) {
-        table.axes[i].start = i == axis ? NULL : first_start(group, table.axes[i].start);
-        table.axes[i].axis += table.axes[i].axis >= 0;
+// The nearest window that is inside has all the entries that matter, but some lanes off.
+static Op *read_astray(TripGroup *group, const Op *op, Movement movement) {
+    Builder *builder = &group->builder;
+    View view = group_view(group, op->access.view, movement);
+    View inside = kept_inside(group, &view, op_view_source(op));
+    Variable *window = group_variable(group, "window", view.type);
+    Op *near = read_source(group, op, &inside);
+    build_store(builder, window, NULL, near);
+    Op *starts[] = {view.axes[movement.axis].start, inside.axes[movement.axis].start};
+    Builder astray = *builder;
+    astray.block =
+        build_if(builder,
+                 build_unlikely(builder, build_binary(builder, OP_NE, starts[0], starts[1])))
+            ->blocks;
+    Op *zero = build_zeros(builder->ir, starts[0]->type);
+    Op *shift = build_binary(&astray, OP_SUB, starts[movement.step < 0], starts[movement.step > 0]);
+    Op *around =
+        build_binary(&astray, OP_ADD, shift, build_integer(builder->ir, ELEMENT_I64, group->trips));
+    Op *twice = build_concat(&astray, (Op *[]){near, near}, 2, 0);
+    View rotated = view_slice(builder->ir, twice->type, 0, 0, group->trips, 1);
+    rotated.axes[0].start =
+        build_ternary(&astray, OP_SELECT, build_binary(&astray, OP_LT, shift, zero), around, shift);
+    rotated = build_clamped_view(&astray, &rotated, twice->type);
+    build_store(&astray, window, NULL, build_compact_view(&astray, twice, &rotated));
+    return build_load(builder, window, NULL);
+}
+
+// A value for each trip, repeated to a shape that has the trips along `axis`.
+static Op *spread_trips(TripGroup *group, Op *value, const Type *shape, int axis) {
+    View spread = {type_with_element(group->builder.ir, shape, value->type->element),
+                   value->type->rank,
+                   {{.step = 1, .axis = axis}}};
+    return build_compact_view(&group->builder, value, &spread);
+}
+
+// The view of a private array that the trips have whose index along `axis` is `entry`.
+static View picked_view(TripGroup *group, View old, int axis, int64_t entry) {
+    old.axes[axis] = (ViewAxis){.offset = entry, .axis = -1};
+    return own_view(group, &old);
+}
+
+static int64_t picked_entries(TripGroup *group, const Op *op, int axis) {
+    return source_of(group, op)->dims[axis + !group->analysis->lanes_last];
+}
+
+static Op *trips_that_pick(TripGroup *group, const ViewAxis *along, int64_t entry) {
+    Builder *builder = &group->builder;
+    Op *indices = lane_indices(group, along);
+    return build_binary(builder, OP_EQ, indices,
+                        build_integer(builder->ir, indices->type->element, entry));
+}
+
+static Op *read_picked(TripGroup *group, const Op *op, const View *old, int axis) {
+    Op *value = NULL;
+    for (int64_t entry = 0; entry < picked_entries(group, op, axis); entry++) {
+        View view = picked_view(group, *old, axis, entry);
+        Op *own = read_source(group, op, &view);
+        Op *picks = spread_trips(group, trips_that_pick(group, &old->axes[axis], entry), own->type,
+                                 trip_axis(group, op->type->rank));
+        value = value ? build_ternary(&group->builder, OP_SELECT, picks, own, value) : own;
     }
-    table.axes[axis] = (ViewAxis){.step = 1};
-    Type type = *with_trips(group, op->type);
-    type.dims[0] = op_view_source(op)->dims[axis];
-    table.type = type_array(ir, type.element, type.rank, type.dims);
-    Op *indices = build_binary(&group->builder, OP_ADD, copy_of(group, index.start),
-                               build_integer(ir, ELEMENT_I64, index.offset));
-    // Narrow indices fill more lanes.
-    if (!index.offset && index.start->kind == OP_CONVERT && index.start->exact &&
-        element_is_integer(index.start->operands[0]->type->element))
-        indices = copy_of(group, index.start->operands[0]);
-    // It may be computed before its check, or even now if it is a constant.
-    Element element = indices->type->element;
-    if (group->analysis->check && indices->range.high >= type.dims[0])
-        indices = build_binary(&group->builder, OP_MIN, indices,
-                               build_integer(ir, element, type.dims[0] - 1));
-    if (group->analysis->check && indices->range.low < 0)
-        indices = build_binary(&group->builder, OP_MAX, indices, build_integer(ir, element, 0));
-    return build_gather(&group->builder, read_source(group, op, &table), indices);
+    return value;
+}
+
+static Op *read_shared(TripGroup *group, const Op *op, Movement movement) {
+    const View *old = op->access.view;
+    switch (movement.kind) {
+    case MOVES_SLIDING: return vectorise_sliding(group, op, movement.axis);
+    case MOVES_ASTRAY: return read_astray(group, op, movement);
+    case MOVES_FREELY: return read_gathered(group, op, movement);
+    case MOVES_EVENLY: break;
+    }
+    View view = group_view(group, old, movement);
+    return read_source(group, op, &view);
 }
 
 Op *vectorise_read(TripGroup *group, const Op *op) {
-    Movement movement;
-    View old = view_in_row(group->analysis, op);
-    view_movement(group->analysis, &old, &movement);
-    if (movement.kind == MOVES_SLIDING)
-        return vectorise_sliding(group, op, movement.axis);
-    if (movement.kind == MOVES_FREELY)
-        return vectorise_gather(group, op, movement.axis);
-    bool own = op->kind == OP_VIEW ? varies_by_trip(group->analysis, op->operands[0])
-                                   : is_private_to_trip(group->analysis, op->access.variable);
-    View view = (own ? own_view : group_view)(group, &old);
-    Op *value = read_source(group, op, &view);
-    if (own || !varies_by_trip(group->analysis, op))
-        return value;
-    return turned(group, reshaped(group, value, with_trips_at(group, op->type, 0)), false);
+    Movement movement = access_movement(group->analysis, op);
+    if (!accesses_own(group->analysis, op)) {
+        Op *value = read_shared(group, op, movement);
+        return varies_by_trip(group->analysis, op)
+                   ? turned(group, reshaped(group, value, with_trips_at(group, op->type, 0)), false)
+                   : value;
+    }
+    View view = view_in_row(group->analysis, op);
+    if (movement.axis >= 0)
+        return read_picked(group, op, &view, movement.axis);
+    view = own_view(group, &view);
+    return read_source(group, op, &view);
+}
+
+Op *rotated(TripGroup *group, Op *value, bool to_front) {
+    int rank = value->type->rank, order[MAX_RANK];
+    for (int axis = 0; axis < rank; axis++)
+        order[axis] = (axis + (to_front ? rank - 1 : 1)) % rank;
+    View view = view_transpose(group->builder.ir, value->type, order);
+    return build_compact_view(&group->builder, value, &view);
+}
+
+Op *turned(TripGroup *group, Op *value, bool back) {
+    return group->analysis->lanes_last ? rotated(group, value, back) : value;
+}
+
+// `value` has the trips along `axis`.
+static void store_guarded(TripGroup *group, Variable *variable, View view, Op *value, int axis,
+                          const Guard *guard) {
+    Builder *builder = &group->builder;
+    view = kept_inside(group, &view, variable->type);
+    Op *old = guard ? reshaped(group, build_load(builder, variable, &view), value->type) : NULL;
+    for (; guard; guard = guard->outer)
+        value = build_ternary(builder, OP_SELECT,
+                              spread_trips(group, condition_of(group, guard), value->type, axis),
+                              guard->holds ? value : old, guard->holds ? old : value);
+    build_store(builder, variable, &view, reshaped(group, value, view.type));
 }
 
 void vectorise_store(TripGroup *group, const Op *op, const Guard *guard) {
-    Builder *builder = &group->builder;
-    const Type *type = op->access.view->type;
     Variable *variable = variable_for(group, op->access.variable);
-    bool own = variable != op->access.variable;
-    View one = view_in_row(group->analysis, op), view = (own ? own_view : group_view)(group, &one);
-    Op *value = widened(group, op->operands[0]);
-    value = own ? value : turned(group, value, true);
-    // The trips that skip a private variable's first store have no use for it.
-    if (guard && begins_private(group->analysis, op))
-        guard = NULL;
-    Op *old = guard ? reshaped(group, build_load(builder, variable, &view), value->type) : NULL;
-    for (; guard; guard = guard->outer) {
-        View spread = {type_with_element(builder->ir, value->type, ELEMENT_BOOL),
-                       1,
-                       {{.step = 1, .axis = own ? trip_axis(group, type->rank) : 0}}};
-        value = build_ternary(builder, OP_SELECT,
-                              build_compact_view(builder, condition_of(group, guard), &spread),
-                              guard->holds ? value : old, guard->holds ? old : value);
+    if (pointer_map_get(&group->analysis->uniform, op->access.variable)) {
+        build_store(&group->builder, variable, NULL, copy_of(group, op->operands[0]));
+        return;
     }
-    build_store(builder, variable, &view, reshaped(group, value, view.type));
+    Movement movement = access_movement(group->analysis, op);
+    View one = view_in_row(group->analysis, op);
+    Op *value = widened(group, op->operands[0]);
+    int axis = trip_axis(group, one.type->rank);
+    if (!accesses_own(group->analysis, op)) {
+        store_guarded(group, variable, group_view(group, &one, movement),
+                      turned(group, value, true), 0, guard);
+    } else if (movement.axis < 0) {
+        // The trips that skip a private variable's first store have no use for it.
+        store_guarded(group, variable, own_view(group, &one), value, axis,
+                      begins_private(group->analysis, op) ? NULL : guard);
+    } else {
+        Op *within = trips_within(group, guard);
+        for (int64_t entry = 0; entry < picked_entries(group, op, movement.axis); entry++) {
+            Op *picks = trips_that_pick(group, &one.axes[movement.axis], entry);
+            store_guarded(
+                group, variable, picked_view(group, one, movement.axis, entry), value, axis,
+                &(Guard){build_binary(&group->builder, OP_AND, within, picks), .holds = true});
+        }
+    }
+}
+
+// A store under a mask loads what was there, which must not seem to come from an earlier group.
+void clear_privates(TripGroup *group) {
+    vec_each (used, &group->analysis->facts->variables) {
+        const Op *first = (*used)->accesses.items[0];
+        if (!pointer_map_get(&group->analysis->privates, (*used)->variable) ||
+            (*used)->variable->type->rank || begins_private(group->analysis, first))
+            continue;
+        Variable *variable = variable_for(group, first->access.variable);
+        build_store(&group->builder, variable, NULL,
+                    build_zeros(group->builder.ir, variable->type));
+    }
 }
 
 // Transposes the group's rows into their locals, or those that it stores back again.
@@ -167,7 +280,7 @@ void move_rows(TripGroup *group, bool back) {
         if (!row || (back && !(*used)->is_stored))
             continue;
         Variable *local = variable_for(group, variable);
-        View all = group_view(group, &row->view);
+        View all = group_view(group, &row->view, view_movement(group->analysis, &row->view));
         local->packed = true;
         if (back)
             build_store(builder, variable, &all,

@@ -1,6 +1,8 @@
 #include "ir/opt/loop/vectorise_analysis.h"
 
 #include "ir/build.h"
+#include "ir/opt/loop/gather_analysis.h"
+#include "ir/opt/loop/guarded_range.h"
 #include "ir/opt/loop/independence.h"
 #include "ir/opt/loop/register_block_analysis.h"
 #include "ir/opt/loop/rows.h"
@@ -15,7 +17,9 @@ enum {
     NEAR_ELEMENTS = 4,
     LONG_TRIPS = 16,
     LEAST_SERIAL_TRIPS = 8,
-    LEAST_CHECKED_OPS = 16, // in a smaller loop, the gather would take all the time
+    MOST_PICKED_ENTRIES = 32, // each takes a comparison and a select
+    MOST_UNIFORM_ROUNDS = 8,
+    LEAST_GAIN = 1,
 };
 
 typedef struct {
@@ -25,6 +29,11 @@ typedef struct {
     bool recurs; // an inner loop carries a float or ends early, so its own trips can't run side by
                  // side
     bool scatters; // the trips access places far apart
+    bool for_cpu;
+    bool mixes; // an inner loop takes the short axes of a trip's own values apart, or joins them
+    bool is_speculative; // it does, in vectors, what scalar code may do as fast
+    bool is_uneven;      // some inner loop is
+    VEC(const Op *) checks;
 } VectorLoopWalk;
 
 static bool refuse(VectorLoop *analysis, Refusal refusal, const Op *culprit) {
@@ -38,7 +47,8 @@ bool varies_by_trip(const VectorLoop *analysis, const Op *op) {
 }
 
 bool is_private_to_trip(const VectorLoop *analysis, const Variable *variable) {
-    return pointer_map_get(&analysis->privates, variable) ||
+    return (pointer_map_get(&analysis->privates, variable) &&
+            !pointer_map_get(&analysis->uniform, variable)) ||
            pointer_map_get(&analysis->rows, variable);
 }
 
@@ -54,23 +64,74 @@ View view_in_row(const VectorLoop *analysis, const Op *op) {
     return view;
 }
 
-bool view_movement(const VectorLoop *analysis, const View *view, Movement *movement) {
-    *movement = (Movement){.axis = -1};
+Movement view_movement(const VectorLoop *analysis, const View *view) {
+    Movement movement = {.axis = -1};
     for (int axis = 0; axis < view->source_rank; axis++) {
         const ViewAxis *along = &view->axes[axis];
         IndexMovement index = loop_index_movement(analysis->facts, along->start);
         int64_t step = movement_step(&index, analysis->loop);
-        bool is_free = index.rest == VARIANCE_VARYING;
-        if (!step && !is_free)
+        if (!step && index.rest != VARIANCE_VARYING)
             continue;
-        if (movement->axis >= 0 || (is_free && along->axis >= 0))
-            return false;
-        *movement = (Movement){axis, step, is_free ? MOVES_FREELY : MOVES_EVENLY};
+        movement = (Movement){axis, movement.count + 1, step, MOVES_EVENLY};
+        if (movement.count > 1 || index.rest == VARIANCE_VARYING)
+            movement.kind = MOVES_FREELY;
         // Slices that follow on from each other, as their first axis, are one longer slice.
-        if (along->axis > 0 || (along->axis == 0 && step != along->step * view->type->dims[0]))
-            movement->kind = MOVES_SLIDING;
+        else if (along->axis > 0 || (along->axis == 0 && step != along->step * view->type->dims[0]))
+            movement.kind = MOVES_SLIDING;
     }
-    return true;
+    return movement;
+}
+
+static bool find_step(const VectorLoop *analysis, const Op *op, int64_t *step, int depth) {
+    enum { MOST_DEPTH = 8, LONGEST_STEP = 1 << 14 };
+    *step = op == analysis->loop ? op->step : 0;
+    if (op == analysis->loop || !varies_by_trip(analysis, op))
+        return *step <= LONGEST_STEP;
+    int64_t a, b;
+    if ((op->kind != OP_ADD && op->kind != OP_SUB) || depth == MOST_DEPTH ||
+        !find_step(analysis, op->operands[0], &a, depth + 1) ||
+        !find_step(analysis, op->operands[1], &b, depth + 1))
+        return false;
+    *step = op->kind == OP_ADD ? a + b : a - b;
+    return llabs(*step) <= LONGEST_STEP;
+}
+
+bool steps_with_trips(const VectorLoop *analysis, const Op *op, int64_t *step) {
+    return op->type->element == ELEMENT_I32 && !op->type->rank && find_step(analysis, op, step, 0);
+}
+
+bool accesses_own(const VectorLoop *analysis, const Op *op) {
+    return op->kind == OP_VIEW ? varies_by_trip(analysis, op->operands[0])
+                               : is_private_to_trip(analysis, op->access.variable);
+}
+
+Movement access_movement(const VectorLoop *analysis, const Op *op) {
+    View view = view_in_row(analysis, op);
+    Movement movement = view_movement(analysis, &view);
+    if (movement.axis >= 0 && accesses_own(analysis, op))
+        movement.kind = MOVES_FREELY;
+    if (!analysis->strays || movement.count != 1 || accesses_own(analysis, op) ||
+        axis_is_in_range(&view, op_view_source(op), movement.axis))
+        return movement;
+    const ViewAxis *along = &view.axes[movement.axis];
+    bool is_window = along->axis < 0 && along->start->kind == OP_CONVERT &&
+                     steps_with_trips(analysis, along->start->operands[0], &movement.step) &&
+                     llabs(movement.step) == 1 &&
+                     op_view_source(op)->dims[movement.axis] >= min64(analysis->trips, MOST_LANES);
+    movement.kind = is_window ? MOVES_ASTRAY : MOVES_FREELY;
+    return movement;
+}
+
+bool check_is_implied(const VectorLoop *analysis, const Op *check) {
+    if (check->kind != OP_CHECK_INDEX || check->operands[0]->type->rank)
+        return false;
+    Range range = guarded_range(analysis->facts, check->operands[0], check);
+    return range.low >= 0 && range.high <= check->check.last;
+}
+
+bool is_uneven_loop(const VectorLoop *analysis, const Op *op) {
+    return op->kind == OP_FOR &&
+           (varies_by_trip(analysis, op->operands[0]) || varies_by_trip(analysis, op->operands[1]));
 }
 
 static bool block_breaks(const Block *block) {
@@ -91,7 +152,8 @@ static bool can_vectorise(OpKind kind) {
     return op_is_elementwise(kind) || op_is_complex(kind) || kind == OP_VIEW ||
            kind == OP_RESHAPE || kind == OP_CONCAT || kind == OP_REDUCE || kind == OP_REPACK ||
            kind == OP_LOAD || kind == OP_PHASE || kind == OP_STORE || kind == OP_IF ||
-           kind == OP_FOR || kind == OP_LOOP || kind == OP_BREAK;
+           kind == OP_FOR || kind == OP_LOOP || kind == OP_BREAK || kind == OP_GATHER ||
+           kind == OP_CHECK_INDEX || kind == OP_ASSERT;
 }
 
 static bool carries_float(Arena *arena, const Op *loop) {
@@ -113,15 +175,6 @@ static bool has_only_sums(const Block *block) {
     return any;
 }
 
-// With two checks, a later trip's first could stop the run before an earlier trip's second.
-static bool is_only_check(VectorLoopWalk *walk, const Block *block, const Op *op) {
-    if (op->kind != OP_CHECK_INDEX || walk->analysis->check ||
-        block != &walk->analysis->loop->blocks[0] || block->count < LEAST_CHECKED_OPS)
-        return false;
-    walk->analysis->check = op;
-    return true;
-}
-
 // Around serial loops, a long value costs the same with the trips as its last axis.
 static int64_t most_elements(const VectorLoop *analysis, const Op *op) {
     bool is_written_out = op->kind == OP_REDUCE && element_is_float(op->type->element);
@@ -134,12 +187,14 @@ static bool check_ops(VectorLoopWalk *walk, const Block *block, bool in_inner_lo
         const Op *op = *item;
         bool is_loop = op->kind == OP_FOR || op->kind == OP_LOOP;
         const Type *type = op->kind == OP_REDUCE ? op->operands[0]->type : op->type;
-        if (!(can_vectorise(op->kind) || is_only_check(walk, block, op)) ||
-            (op->kind == OP_BREAK && !in_inner_loop) ||
+        if (!can_vectorise(op->kind) || (op->kind == OP_ASSERT && op->operand_count > 1) ||
+            (op->kind == OP_GATHER && !walk->for_cpu) || (op->kind == OP_BREAK && !in_inner_loop) ||
             (type && (type->count > most_elements(walk->analysis, op) || type->rank >= MAX_AXES)))
             return refuse(walk->analysis, REFUSED_OP, op);
         if (op->type && !walk->analysis->turns && (in_inner_loop || !walk->analysis->serial))
             walk->analysis->widest = max64(walk->analysis->widest, op->type->count);
+        if (op_may_stop(op))
+            vec_push(walk->arena, &walk->checks, op);
         walk->analysis->has_inner_loop |= is_loop;
         walk->analysis->diverges |= op->kind == OP_BREAK;
         walk->reduces_inside |= in_inner_loop && op->kind == OP_REDUCE;
@@ -190,6 +245,30 @@ bool is_read_once(const VectorLoop *analysis, const Op *op) {
     return true;
 }
 
+static bool is_in_inner_loop(const VectorLoop *analysis, const Op *op) {
+    while ((op = loop_parent(analysis->facts, op)) != analysis->loop)
+        if (op->kind != OP_IF)
+            return true;
+    return false;
+}
+
+static bool is_plain_gather(const View *view, const Movement *movement) {
+    return movement->count == 1 && view->axes[movement->axis].axis < 0;
+}
+
+// The entries of the one axis along which it moves.
+static int64_t entries_of(const VectorLoop *analysis, const Op *op, const Movement *movement) {
+    const Row *row =
+        op->kind == OP_VIEW ? NULL : pointer_map_get(&analysis->rows, op->access.variable);
+    return (row ? row->view.type : op_view_source(op))->dims[movement->axis];
+}
+
+static bool can_pick(const VectorLoopWalk *walk, const Op *op, const Movement *movement) {
+    View view = view_in_row(walk->analysis, op);
+    return walk->for_cpu && is_plain_gather(&view, movement) && view.type->rank + 1 < MAX_AXES &&
+           entries_of(walk->analysis, op, movement) * view.type->count <= MOST_PICKED_ENTRIES;
+}
+
 // An inner loop would repeat a slow, scattered access; it is better left to run along its own axis.
 static bool is_worthwhile(const VectorLoopWalk *walk, const Op *op, const Movement *movement) {
     const VectorLoop *analysis = walk->analysis;
@@ -199,39 +278,57 @@ static bool is_worthwhile(const VectorLoopWalk *walk, const Op *op, const Moveme
     if (view->type->count > (analysis->serial || analysis->turns ? MOST_ROW_ELEMENTS : most) ||
         view->type->rank >= MAX_AXES)
         return false;
+    if (movement->kind != MOVES_EVENLY && accesses_own(analysis, op))
+        return can_pick(walk, op, movement);
     if (movement->kind != MOVES_EVENLY && (op->kind == OP_STORE || analysis->turns))
         return false;
+    if (movement->kind == MOVES_SLIDING && analysis->serial)
+        return false;
+    if (movement->kind == MOVES_FREELY && !is_plain_gather(view, movement) &&
+        (!walk->for_cpu || view->type->count > MOST_GATHERED_ELEMENTS))
+        return false;
     // A gather is slow, but less so than waiting for each lookup in turn.
-    if (movement->kind != MOVES_EVENLY && analysis->serial)
-        return movement->kind == MOVES_FREELY && !view->type->rank;
     if (movement->kind == MOVES_FREELY)
-        return !analysis->has_inner_loop;
+        return !analysis->has_inner_loop || (walk->for_cpu && (analysis->serial || walk->recurs ||
+                                                               !is_in_inner_loop(analysis, op)));
     return !analysis->has_inner_loop || walk->recurs || is_read_once(analysis, op) ||
            (analysis->serial && loop_parent(analysis->facts, op) == analysis->loop) ||
            is_near(op, movement);
+}
+
+static bool check_access(VectorLoopWalk *walk, const Op *op) {
+    VectorLoop *analysis = walk->analysis;
+    Movement movement = access_movement(analysis, op);
+    bool is_own = accesses_own(analysis, op), is_free = movement.kind == MOVES_FREELY;
+    if (!is_worthwhile(walk, op, &movement))
+        return refuse(analysis, REFUSED_INDEX, op);
+    analysis->slides |=
+        movement.kind == MOVES_SLIDING ||
+        (op->kind == OP_LOAD && op->access.variable->overlapping && !analysis->serial);
+    walk->scatters |= !is_near(op, &movement);
+    analysis->across |=
+        movement.axis >= 0 && !is_free && !walk->recurs && jumps_in_long_loop(walk, op);
+    analysis->gathers |= is_free && !is_own;
+    analysis->picks |= is_free && is_own;
+    analysis->shifts |= movement.kind == MOVES_ASTRAY;
+    walk->is_speculative |= is_free && (is_own || movement.count > 1 ||
+                                        (analysis->has_inner_loop && !analysis->serial));
+    return true;
 }
 
 static bool check_accesses(VectorLoopWalk *walk, const Block *block) {
     VectorLoop *analysis = walk->analysis;
     vec_each (item, block) {
         const Op *op = *item;
-        if (op_has_view(op->kind)) {
-            Movement movement;
-            bool is_own = op->kind == OP_VIEW ? varies_by_trip(analysis, op->operands[0])
-                                              : is_private_to_trip(analysis, op->access.variable);
-            View view = view_in_row(analysis, op);
-            if (!view_movement(analysis, &view, &movement) || (is_own && movement.axis >= 0) ||
-                !is_worthwhile(walk, op, &movement))
-                return refuse(analysis, REFUSED_INDEX, op);
-            analysis->slides |=
-                movement.kind == MOVES_SLIDING ||
-                (op->kind == OP_LOAD && op->access.variable->overlapping && !analysis->serial);
-            walk->scatters |= !is_near(op, &movement);
-            analysis->across |= movement.axis >= 0 && !walk->recurs && jumps_in_long_loop(walk, op);
-            analysis->gathers |= movement.kind == MOVES_FREELY;
-        }
-        if (op->kind == OP_FOR && varies_by_trip(analysis, op))
+        if (op_has_view(op->kind) && !check_access(walk, op))
             return false;
+        if (op->kind == OP_GATHER && varies_by_trip(analysis, op->operands[0]) &&
+            varies_by_trip(analysis, op->operands[1]))
+            return refuse(analysis, REFUSED_INDEX, op);
+        bool takes_part = op_has_view(op->kind) && accesses_own(analysis, op) &&
+                          op->access.view->type->count < op_view_source(op)->count;
+        walk->mixes |= (takes_part || (op->kind == OP_CONCAT && varies_by_trip(analysis, op))) &&
+                       is_in_inner_loop(analysis, op);
         for (int i = 0; i < op_block_count(op); i++)
             if (!check_accesses(walk, &op->blocks[i]))
                 return false;
@@ -244,9 +341,7 @@ static bool dominates(const LoopAnalysis *facts, const Op *first, const Op *op) 
     const Op *parent = loop_parent(facts, first);
     while (op && loop_parent(facts, op) != parent)
         op = loop_parent(facts, op);
-    const Block *then = &parent->blocks[0];
-    return op &&
-           (!then->count || (first->id <= vec_last(then)->id) == (op->id <= vec_last(then)->id));
+    return op && loop_side(facts, op) == loop_side(facts, first);
 }
 
 bool begins_private(const VectorLoop *analysis, const Op *store) {
@@ -270,9 +365,138 @@ static bool can_privatise(Arena *arena, const VectorLoop *analysis, const Variab
            trips_write_first(arena, analysis->loop, variable);
 }
 
+// Whether the trips that reach `outer` all reach `op`, which is inside it, and as often.
+static bool runs_together(const VectorLoop *analysis, const Op *op, const Op *outer) {
+    while ((op = loop_parent(analysis->facts, op)) != outer)
+        if (op->kind == OP_IF
+                ? varies_by_trip(analysis, op)
+                : is_uneven_loop(analysis, op) || op->kind == OP_LOOP || loop_breaks(op))
+            return false;
+    return true;
+}
+
+// A store may also be in a loop that the trips leave at different times, if none looks afterwards.
+static bool stays_uniform(const VectorLoop *analysis, const VariableAccesses *used) {
+    const LoopAnalysis *facts = analysis->facts;
+    const Op *scope = loop_parent(facts, used->accesses.items[0]),
+             *inner = vec_last(&used->accesses);
+    while (loop_parent(facts, inner) != scope)
+        inner = loop_parent(facts, inner);
+    bool is_left = inner->kind == OP_LOOP ||
+                   (inner->kind == OP_FOR && !varies_by_trip(analysis, inner->operands[0]));
+    vec_each (item, &used->accesses) {
+        const Op *op = *item, *outer = op;
+        while (outer != scope && (outer != inner || !is_left))
+            outer = loop_parent(facts, outer);
+        if (op->kind != OP_LOAD &&
+            (varies_by_trip(analysis, op) || !runs_together(analysis, op, outer)))
+            return false;
+    }
+    return true;
+}
+
+// Takes all private scalars for uniform, and then drops those that prove not to be.
+static void find_uniform_variables(Arena *arena, VectorLoop *analysis) {
+    vec_each (used, &analysis->facts->variables)
+        if (!(*used)->variable->type->rank && (*used)->accesses.items[0]->kind == OP_STORE &&
+            begins_private(analysis, (*used)->accesses.items[0]))
+            *pointer_map_slot(arena, &analysis->uniform, (*used)->variable) = *used;
+    for (int round = 0, dropped = 1; dropped; round++) {
+        loop_run_in_step(analysis->facts, &analysis->uniform);
+        dropped = 0;
+        vec_each (used, &analysis->facts->variables)
+            if (pointer_map_get(&analysis->uniform, (*used)->variable) &&
+                (round >= MOST_UNIFORM_ROUNDS || !stays_uniform(analysis, *used))) {
+                *pointer_map_slot(arena, &analysis->uniform, (*used)->variable) = NULL;
+                dropped++;
+            }
+    }
+}
+
+static bool check_inner_loops(VectorLoopWalk *walk, const Block *block) {
+    vec_each (item, block) {
+        const Op *op = *item;
+        walk->is_uneven |= is_uneven_loop(walk->analysis, op);
+        if (op->kind == OP_FOR && varies_by_trip(walk->analysis, op))
+            return refuse(walk->analysis, REFUSED_TRIPS, op);
+        for (int i = 0; i < op_block_count(op); i++)
+            if (!check_inner_loops(walk, &op->blocks[i]))
+                return false;
+    }
+    return true;
+}
+
+// A check stays as it is if the first trip is the one that fails it, or if it is the only one and
+// each trip makes it once. Otherwise a later trip could stop the run before an earlier one.
+static bool plan_checks(VectorLoopWalk *walk) {
+    VectorLoop *analysis = walk->analysis;
+    const Op *late = NULL, *unusual = NULL;
+    int count = 0;
+    vec_each (item, &walk->checks) {
+        const Op *check = *item;
+        if (!varies_by_trip(analysis, check) && runs_together(analysis, check, analysis->loop)) {
+            count++;
+        } else {
+            analysis->strays = true;
+            if (check_is_implied(analysis, check))
+                continue;
+            count++;
+            late = check;
+        }
+        unusual = check->operands[0]->type->rank ? check : unusual;
+    }
+    analysis->defers = late && (count > 1 || analysis->has_inner_loop || late->kind == OP_ASSERT ||
+                                loop_parent(analysis->facts, late) != analysis->loop);
+    if (analysis->defers && unusual)
+        return refuse(analysis, REFUSED_OP, unusual);
+    if (walk->checks.count && (!walk->for_cpu || analysis->trips < LONG_TRIPS))
+        return refuse(analysis, REFUSED_OP, walk->checks.items[0]);
+    walk->is_speculative |= analysis->strays || walk->is_uneven;
+    analysis->strays |= walk->is_uneven;
+    return !walk->is_uneven || (walk->for_cpu && analysis->trips >= LONG_TRIPS);
+}
+
+// What one lane pays for an Op, in scalar operations.
+static double lane_cost(const VectorLoop *analysis, const Op *op) {
+    const Type *type = op->kind == OP_STORE ? op->access.view->type : op->type;
+    double elements = type ? (double)type->count : 1;
+    Movement movement = op_has_view(op->kind) ? access_movement(analysis, op) : (Movement){0};
+    if (movement.kind != MOVES_FREELY)
+        return op->kind == OP_GATHER ? elements : elements / 4;
+    return accesses_own(analysis, op)
+               ? elements * (double)entries_of(analysis, op, &movement) / LONG_TRIPS
+               : gather_cost(analysis, op, movement);
+}
+
+// The same in a scalar loop. A branch that trips take differently is often mispredicted.
+static double scalar_cost(const VectorLoop *analysis, const Op *op) {
+    enum { BRANCH = 8, SLOW = 8 };
+    if (op->kind == OP_IF)
+        return varies_by_trip(analysis, op) ? BRANCH : 1;
+    if (op->kind == OP_CONVERT && op->type->element == ELEMENT_I64)
+        return 0;
+    bool is_slow = op_is_math(op->kind) || op->kind == OP_DIV || op->kind == OP_SQRT;
+    return (op->type ? (double)op->type->count : 1) * (is_slow ? SLOW : 1);
+}
+
+// What vectors save in each trip.
+static double gain(const VectorLoop *analysis, const Block *block) {
+    enum { UNKNOWN_TRIPS = 8 };
+    double all = 0;
+    vec_each (item, block) {
+        const Op *op = *item;
+        int64_t trips = op->kind == OP_IF ? 1 : constant_trips(op);
+        all += scalar_cost(analysis, op) - lane_cost(analysis, op);
+        for (int i = 0; i < op_block_count(op); i++)
+            all += (double)(trips ? trips : UNKNOWN_TRIPS) * gain(analysis, &op->blocks[i]);
+    }
+    return all;
+}
+
 static void find_row(Ir *ir, Arena *arena, VectorLoop *analysis, const VariableAccesses *used) {
     int axis = row_axis(analysis->facts, used);
-    if (axis < 0)
+    if (axis < 0 ||
+        !axis_is_in_range(used->accesses.items[0]->access.view, used->variable->type, axis))
         return;
     Row row = {axis, view_index(ir, used->variable->type, axis, 0)};
     row.view.axes[axis] = used->accesses.items[0]->access.view->axes[axis];
@@ -285,7 +509,8 @@ static bool has_independent_trips(Arena *arena, VectorLoop *analysis) {
     bool gains = false;
     vec_each (item, &analysis->facts->variables) {
         const VariableAccesses *used = *item;
-        if (!used->is_stored || is_private_to_trip(analysis, used->variable))
+        if (!used->is_stored || is_private_to_trip(analysis, used->variable) ||
+            pointer_map_get(&analysis->uniform, used->variable))
             continue;
         if (used->accesses.count > MOST_ACCESSES)
             return false;
@@ -308,37 +533,45 @@ static bool has_independent_trips(Arena *arena, VectorLoop *analysis) {
 }
 
 // `analysis` has the loop, its trips, and the way to try.
-static bool fits(Ir *ir, Arena *arena, const int *accesses, VectorLoop *analysis) {
+static bool fits(Ir *ir, Arena *arena, const int *accesses, bool for_cpu, VectorLoop *analysis) {
     const Op *loop = analysis->loop;
-    VectorLoopWalk walk = {.arena = arena, .analysis = analysis};
+    VectorLoopWalk walk = {.arena = arena, .analysis = analysis, .for_cpu = for_cpu};
     analysis->widest = 1;
     if (!check_ops(&walk, &loop->blocks[0], false) || (analysis->serial && walk.needs_last_axis))
         return false;
     analysis->facts = analyse_loop(arena, loop);
-    const Op *checked = analysis->check ? analysis->check->operands[0] : NULL;
-    if (checked && (analysis->has_inner_loop || checked->type->rank ||
-                    loop_index_movement(analysis->facts, checked).rest != VARIANCE_VARYING))
-        return refuse(analysis, REFUSED_OP, analysis->check);
     bool has_arrays = false;
     vec_each (used, &analysis->facts->variables) {
         const Variable *variable = (*used)->variable;
+        if (variable->in_lanes)
+            return false;
         if (can_privatise(arena, analysis, *used, accesses))
             *pointer_map_slot(arena, &analysis->privates, variable) = *used;
         else if (analysis->serial)
             find_row(ir, arena, analysis, *used);
         has_arrays |=
             is_private_to_trip(analysis, variable) && variable->type->count > NEAR_ELEMENTS;
+        if (is_private_to_trip(analysis, variable))
+            analysis->lane_bytes =
+                (int)max64(analysis->lane_bytes, element_bytes(variable->type->element));
     }
     if (analysis->serial && !has_arrays)
         return false;
     analysis->lanes_last = analysis->serial || (walk.reduces_inside && !walk.needs_last_axis);
-    if (!check_accesses(&walk, &loop->blocks[0]))
+    find_uniform_variables(arena, analysis);
+    if (!check_inner_loops(&walk, &loop->blocks[0]) || !plan_checks(&walk) ||
+        !check_accesses(&walk, &loop->blocks[0]))
+        return false;
+    if (walk.is_speculative &&
+        (analysis->trips < LONG_TRIPS || gain(analysis, &loop->blocks[0]) < LEAST_GAIN))
         return false;
     analysis->lanes_last &= !analysis->slides;
+    analysis->lanes_last |= for_cpu && (walk.mixes || analysis->picks) && !walk.needs_last_axis;
+    analysis->only_sums &= !walk.is_speculative && !analysis->lanes_last;
     analysis->only_sums &=
         !walk.scatters && !analysis->slides && analysis->widest <= FEW_SUMMED_ELEMENTS;
-    if (analysis->widest > FEW_ELEMENTS && !analysis->only_sums &&
-        !(analysis->slides && walk.reduces))
+    if (analysis->widest > (analysis->picks ? MOST_PICKED_ENTRIES : FEW_ELEMENTS) &&
+        !analysis->only_sums && !(analysis->slides && walk.reduces))
         return false;
     return has_independent_trips(arena, analysis);
 }
@@ -371,18 +604,21 @@ static bool is_transpose(Arena *arena, const Op *loop) {
     return false;
 }
 
-bool analyse_vector_loop(Ir *ir, Arena *arena, const Op *loop, const int *accesses, bool blocks,
+bool analyse_vector_loop(Ir *ir, Arena *arena, const Op *loop, const int *accesses, VectorUnit unit,
                          VectorLoop *analysis) {
     int64_t trips = constant_trips(loop);
-    *analysis = (VectorLoop){.loop = loop, .trips = trips, .serial = true};
+    bool blocks = unit.registers, has_gathers = unit.register_bytes >= 32;
+    *analysis =
+        (VectorLoop){.loop = loop, .trips = trips, .serial = true, .has_gathers = has_gathers};
     if (!trips)
         return refuse(analysis, REFUSED_TRIPS, NULL);
     if (blocks && trips >= LEAST_SERIAL_TRIPS && has_serial_loops(arena, &loop->blocks[0]) &&
-        fits(ir, arena, accesses, analysis))
+        fits(ir, arena, accesses, blocks, analysis))
         return true;
     *analysis = (VectorLoop){.loop = loop,
                              .trips = trips,
+                             .has_gathers = has_gathers,
                              .only_sums = blocks && has_only_sums(&loop->blocks[0]),
                              .turns = blocks && trips >= LONG_TRIPS && is_transpose(arena, loop)};
-    return trips >= 2 && fits(ir, arena, accesses, analysis);
+    return trips >= 2 && fits(ir, arena, accesses, blocks, analysis);
 }

@@ -2,12 +2,18 @@
 #pragma once
 
 #include "ir/opt/loop/recurrence.h"
+#include "ir/opt/vector_unit.h"
+
+enum {
+    MOST_LANES = 64,             // of a small group
+    MOST_GATHERED_ELEMENTS = 16, // of a view that is gathered one by one
+};
 
 typedef enum { REFUSED_COST, REFUSED_TRIPS, REFUSED_OP, REFUSED_INDEX, REFUSED_DEPENDENCE } Refusal;
 
 typedef struct {
     const Op *loop;
-    const LoopAnalysis *facts;
+    LoopAnalysis *facts;
     int64_t trips;
     int64_t widest; // the most elements in one of its values
     bool has_inner_loop;
@@ -20,9 +26,15 @@ typedef struct {
     bool serial;       // the loops inside are scalar recurrences, so the same holds; see rows.h
     bool turns;        // it walks down a column in each trip, and so is a transpose as a whole
     bool scans;        // it has a running sum, or the like
-    const Op *check;   // its one OP_CHECK_INDEX, of indices that it gathers at; or NULL
+    bool picks;        // its trips take different entries of a private array
+    bool shifts;       // it has a MOVES_ASTRAY
+    bool defers;       // a fault waits for the trips before its own; see vectorise_control.c
+    bool strays;       // the index of a trip that makes no access may be out of range
+    bool has_gathers;  // the CPU has an instruction for them
+    int lane_bytes;    // of the widest element in a private variable, or 0
     Map recurrences;   // by their loads
     Map privates;      // the Variables that each trip has to itself
+    Map uniform;       // those of them that hold the same in all trips
     Map rows;          // for each Variable whose rows are transposed, their Row
     Refusal refusal;   // if it can't be vectorised
     const Op *culprit; // of that, or NULL
@@ -37,18 +49,20 @@ typedef struct {
 typedef enum {
     MOVES_EVENLY,  // the views of all trips together are one view
     MOVES_SLIDING, // that holds for each entry of a slice along the axis
-    MOVES_FREELY,  // a plain index takes any values
+    MOVES_ASTRAY,  // a plain index steps by one, but may be out of range in some of the trips
+    MOVES_FREELY,  // the starts take any values
 } MovementKind;
 
-// How a view moves from one trip to the next: by `step` along one axis of its source.
+// How a view moves from one trip to the next: by `step` along an axis of its source.
 typedef struct {
-    int axis; // -1 if it stays
+    int axis;  // the last along which it moves; -1 if it stays
+    int count; // of those axes
     int64_t step;
     MovementKind kind;
 } Movement;
 
 // `accesses` counts, by variable id, the Ops of the whole function that touch each.
-bool analyse_vector_loop(Ir *ir, Arena *arena, const Op *loop, const int *accesses, bool blocks,
+bool analyse_vector_loop(Ir *ir, Arena *arena, const Op *loop, const int *accesses, VectorUnit unit,
                          VectorLoop *analysis);
 bool varies_by_trip(const VectorLoop *analysis, const Op *op);
 bool is_private_to_trip(const VectorLoop *analysis, const Variable *variable);
@@ -60,5 +74,18 @@ View view_in_row(const VectorLoop *analysis, const Op *op);
 bool is_read_once(const VectorLoop *analysis, const Op *op);
 // Whether an inner loop has a `break` of its own.
 bool loop_breaks(const Op *loop);
-// False if it moves in none of these ways.
-bool view_movement(const VectorLoop *analysis, const View *view, Movement *movement);
+// Of a view, a load or a store, whose view is taken within its Row.
+Movement access_movement(const VectorLoop *analysis, const Op *op);
+Movement view_movement(const VectorLoop *analysis, const View *view);
+// Whether it is of a value or a variable that has an axis for the trips.
+bool accesses_own(const VectorLoop *analysis, const Op *op);
+// Whether an i32 goes up by `*step` in each trip, though it may wrap.
+bool steps_with_trips(const VectorLoop *analysis, const Op *op, int64_t *step);
+// Whether the branches around a check already keep its index in range.
+bool check_is_implied(const VectorLoop *analysis, const Op *check);
+// Whether the trips differ in its bounds.
+bool is_uneven_loop(const VectorLoop *analysis, const Op *op);
+// Whether it is built in groups that fit the registers.
+static inline bool has_small_groups(const VectorLoop *analysis) {
+    return analysis->has_inner_loop || analysis->picks || analysis->shifts || analysis->defers;
+}

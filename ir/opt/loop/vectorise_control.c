@@ -1,4 +1,9 @@
-// The branches and inner loops of a group of trips.
+// The branches, inner loops and checks of a group of trips.
+//
+// The fault that stops the run must be the first one of the first trip that has any. So a trip that
+// fails a check is only noted, and goes on with indices that are kept in range. The group's end
+// repeats the check that was noted. No loop waits for that trip, or for those after it.
+#include "ir/opt/loop/hoist.h"
 #include "ir/opt/loop/vectorise_internal.h"
 
 #include <assert.h>
@@ -19,24 +24,177 @@ Op *trips_within(TripGroup *group, const Guard *guard) {
     return all;
 }
 
-void vectorise_inner_loop(TripGroup *group, const Op *loop, const Guard *guard) {
+static Op *build_i32(const TripGroup *group, int64_t value) {
+    return build_integer(group->builder.ir, ELEMENT_I32, value);
+}
+
+static Op *build_any(Builder *builder, Op *mask) {
+    return mask->type->rank ? build_reduce(builder, OP_OR, mask, 0) : mask;
+}
+
+// Goes on building in a branch that is seldom taken.
+static void enter_unlikely(Builder *builder, Op *condition) {
+    builder->block = build_if(builder, build_unlikely(builder, condition))->blocks;
+}
+
+static Op *trip_numbers(const TripGroup *group) {
+    Builder none = {.ir = group->builder.ir};
+    return build_convert(&none, ELEMENT_U8, build_steps(none.ir, group->trips, 1));
+}
+
+static Op *no_trip(const TripGroup *group) {
+    return build_integer(group->builder.ir, ELEMENT_U8, group->trips);
+}
+
+// Goes on building where some trip has stopped. Gives the trips before it.
+static Op *enter_stopped(TripGroup *group) {
+    Builder *builder = &group->builder;
+    Op *stopped = build_load(builder, group->stopped, NULL);
+    enter_unlikely(builder, build_binary(builder, OP_NE, stopped, no_trip(group)));
+    return build_binary(builder, OP_LT, trip_numbers(group), stopped);
+}
+
+void begin_checks(TripGroup *group) {
+    if (!group->analysis->defers)
+        return;
+    Builder *builder = &group->builder;
+    Ir *ir = builder->ir;
+    group->stopped = group_variable(group, "stopped", type_scalar(ir, ELEMENT_U8));
+    group->failed_check = group_variable(group, "check", type_scalar(ir, ELEMENT_I32));
+    group->failed_index = group_variable(group, "index", type_scalar(ir, ELEMENT_I64));
+    build_store(builder, group->stopped, NULL, no_trip(group));
+    build_store(builder, group->failed_check, NULL, build_i32(group, 0));
+    build_store(builder, group->failed_index, NULL, build_zeros(ir, group->failed_index->type));
+}
+
+static Op *build_fails(Builder *builder, const Op *check, Op *tested) {
+    if (check->kind == OP_ASSERT)
+        return build_unary(builder, OP_NOT, tested);
+    Element element = element_bytes(tested->type->element) > 4 ? ELEMENT_U64 : ELEMENT_U32;
+    return build_binary(builder, OP_LT, build_integer(builder->ir, element, check->check.last),
+                        build_convert(builder, element, tested));
+}
+
+static void note_fault(TripGroup *group, const Op *check, Op *failing) {
+    Builder *builder = &group->builder;
+    enter_unlikely(builder, build_any(builder, failing));
+    Op *trip = build_reduce(
+        builder, OP_MIN,
+        build_ternary(builder, OP_SELECT, failing, trip_numbers(group), no_trip(group)), 0);
+    enter_unlikely(builder,
+                   build_binary(builder, OP_LT, trip, build_load(builder, group->stopped, NULL)));
+    Op *tested = copy_of(group, check->operands[0]);
+    if (tested->type->rank) {
+        View own = view_index(builder->ir, tested->type, 0, 0);
+        own.axes[0].start = build_convert(builder, ELEMENT_I64, trip);
+        own = build_clamped_view(builder, &own, tested->type);
+        tested = build_view(builder, tested, &own);
+    }
+    build_store(builder, group->stopped, NULL, trip);
+    build_store(builder, group->failed_check, NULL, build_i32(group, group->checks.count));
+    build_store(builder, group->failed_index, NULL, build_convert(builder, ELEMENT_I64, tested));
+    vec_push(group->arena, &group->checks, check);
+}
+
+void vectorise_check(TripGroup *group, const Op *check, const Guard *guard) {
+    Builder *builder = &group->builder;
+    Op *tested = check->operands[0];
+    if (group->analysis->strays && check_is_implied(group->analysis, check))
+        return;
+    if (!group->analysis->defers) {
+        Op *copy = copy_of(group, tested);
+        copy = varies_by_trip(group->analysis, tested) ? turned(group, copy, true) : copy;
+        build_like(builder, check, &copy, NULL, NULL);
+        return;
+    }
+    Block *outer = builder->block;
+    int64_t step = 0;
+    if (!varies_by_trip(group->analysis, tested) ||
+        steps_with_trips(group->analysis, tested, &step)) {
+        Op *first = first_value(group, tested), *fails = build_fails(builder, check, first);
+        if (step) {
+            Op *last =
+                build_binary(builder, OP_ADD, first, build_i32(group, step * (group->trips - 1)));
+            fails = build_binary(builder, OP_OR, fails, build_fails(builder, check, last));
+        }
+        enter_unlikely(builder, fails);
+    }
+    note_fault(group, check,
+               build_binary(builder, OP_AND, trips_within(group, guard),
+                            build_fails(builder, check, widened(group, tested))));
+    builder->block = outer;
+}
+
+void end_checks(TripGroup *group) {
     Builder *builder = &group->builder;
     Block *outer = builder->block;
-    Guard remaining = {.holds = true};
+    if (group->checks.count)
+        enter_stopped(group);
+    for (int i = 0; i < group->checks.count; i++) {
+        const Op *check = group->checks.items[i];
+        Op *failed = build_binary(builder, OP_EQ, build_load(builder, group->failed_check, NULL),
+                                  build_i32(group, i));
+        Builder inside = {builder->ir, builder->function, build_if(builder, failed)->blocks,
+                          check->span};
+        Op *tested = build_convert(&inside, check->operands[0]->type->element,
+                                   build_load(&inside, group->failed_index, NULL));
+        build_like(&inside, check, &tested, NULL, NULL);
+    }
+    builder->block = outer;
+}
+
+static void break_unless_any(Builder builder, Op *mask) {
+    builder.block = &build_if(&builder, build_any(&builder, mask))->blocks[1];
+    build_jump(&builder, OP_BREAK);
+}
+
+// One counter goes through the values that any of the trips give it. Gives the trips that have
+// the present one.
+static Op *enter_uneven_loop(TripGroup *group, const Op *loop, const Guard *guard) {
+    Builder *builder = &group->builder;
+    bool ends = varies_by_trip(group->analysis, loop->operands[1]);
+    Op *bounds[] = {copy_of(group, loop->operands[0]), copy_of(group, loop->operands[1])};
+    Op *own = bounds[ends];
+    Op *wanted = build_ternary(builder, OP_SELECT, trips_within(group, guard), own,
+                               build_i32(group, ends ? own->range.low : own->range.high));
+    bounds[ends] = build_reduce(builder, ends ? OP_MAX : OP_MIN, wanted, 0);
+    Op *counter = build_for(builder, bounds[0], bounds[1], loop->step);
+    copies_set(&group->copies, loop, counter);
+    builder->block = counter->blocks;
+    return ends ? build_binary(builder, OP_LT, counter, own)
+                : build_binary(builder, OP_LE, own, counter);
+}
+
+void vectorise_inner_loop(TripGroup *group, const Op *loop, const Guard *guard) {
+    enum { BRIEF_TRIPS = 1 << 10 };
+    Builder *builder = &group->builder;
+    Block *outer = builder->block;
+    Guard remaining = {.holds = true}, present = {.holds = true};
     if (loop->kind == OP_LOOP || loop_breaks(loop)) {
-        Ir *ir = builder->ir;
-        remaining.mask = build_variable(builder, name_intern(ir->arena, &ir->names, "active", 6),
-                                        ROLE_LOCAL, type_array(ir, ELEMENT_BOOL, 1, &group->trips));
+        remaining.mask = group_variable(group, "active",
+                                        type_array(builder->ir, ELEMENT_BOOL, 1, &group->trips));
         build_store(builder, remaining.mask, NULL, trips_within(group, guard));
+        guard = &remaining;
     }
-    builder->block = &vectorise_op(group, loop)->blocks[0];
-    if (remaining.mask) {
-        Builder ending = *builder;
-        Op *any = build_reduce(builder, OP_OR, condition_of(group, &remaining), 0);
-        ending.block = &build_if(builder, any)->blocks[1];
-        build_jump(&ending, OP_BREAK);
+    if (is_uneven_loop(group->analysis, loop))
+        present = (Guard){enter_uneven_loop(group, loop, guard), NULL, true, guard};
+    else
+        builder->block = vectorise_op(group, loop)->blocks;
+    Block *body = builder->block;
+    if (group->analysis->defers &&
+        (loop->kind == OP_LOOP ||
+         (!constant_trips(loop) && loop->range.high - loop->range.low > BRIEF_TRIPS))) {
+        Op *left = enter_stopped(group);
+        left = build_binary(builder, OP_AND, left, trips_within(group, guard));
+        if (remaining.mask)
+            build_store(builder, remaining.mask, NULL, left);
+        else
+            break_unless_any(*builder, left);
+        builder->block = body;
     }
-    vectorise_block(group, &loop->blocks[0], remaining.mask ? &remaining : guard);
+    if (remaining.mask)
+        break_unless_any(*builder, condition_of(group, &remaining));
+    vectorise_block(group, &loop->blocks[0], present.condition ? &present : guard);
     builder->block = outer;
 }
 
@@ -50,13 +208,37 @@ void vectorise_break(TripGroup *group, const Guard *guard) {
                 build_binary(builder, OP_AND, condition_of(group, guard), others));
 }
 
+// Whether it is worth a test, to pass over it when no trip needs it.
+static bool is_long(const VectorLoop *analysis, const Block *block, int *budget) {
+    enum { SLOW_OPS = 16 };
+    vec_each (item, block) {
+        const Op *op = *item;
+        bool is_slow =
+            op_is_math(op->kind) || op->kind == OP_SQRT || op->kind == OP_DIV ||
+            (op_has_view(op->kind) && access_movement(analysis, op).kind == MOVES_FREELY);
+        *budget -= !varies_by_trip(analysis, op) ? 0 : is_slow ? SLOW_OPS : 1;
+        if (*budget < 0 || op->kind == OP_FOR || op->kind == OP_LOOP)
+            return true;
+        for (int i = 0; i < op_block_count(op); i++)
+            if (is_long(analysis, &op->blocks[i], budget))
+                return true;
+    }
+    return false;
+}
+
 void vectorise_branch(TripGroup *group, const Op *op, const Guard *guard) {
-    Block *outer = group->builder.block;
+    enum { LONG_OPS = 20 };
+    Builder *builder = &group->builder;
+    Block *outer = builder->block;
     Op *copy = varies_by_trip(group->analysis, op) ? NULL : vectorise_op(group, op);
     for (int side = 0; side < 2; side++) {
         Guard own = {copy_of(group, op->operands[0]), NULL, side == 0, guard};
-        group->builder.block = copy ? &copy->blocks[side] : outer;
+        builder->block = copy ? &copy->blocks[side] : outer;
+        if (!copy && group->analysis->has_inner_loop &&
+            is_long(group->analysis, &op->blocks[side], &(int){LONG_OPS}))
+            builder->block =
+                build_if(builder, build_any(builder, trips_within(group, &own)))->blocks;
         vectorise_block(group, &op->blocks[side], copy ? guard : &own);
     }
-    group->builder.block = outer;
+    builder->block = outer;
 }

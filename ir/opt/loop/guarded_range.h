@@ -1,0 +1,7 @@
+// What the branches around an operation say of an integer, as `if c >= 0 && c < 640` does of `c`.
+#pragma once
+
+#include "ir/opt/loop/loop_analysis.h"
+
+// Bounds on a scalar, whenever `op` runs. Only the branches inside the loop count.
+Range guarded_range(const LoopAnalysis *loop, const Op *value, const Op *op);

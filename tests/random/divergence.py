@@ -1,0 +1,165 @@
+"""Loops whose trips go different ways: by guards, inner loops, indices from data, and faults.
+
+The body runs for each pixel of a picture, or for each firing of a kernel with tiny windows.
+"""
+
+from contextlib import contextmanager
+
+from choices import part
+
+
+class Divergence:
+    def __init__(self, choose):
+        self.choose, self.lines, self.names = choose, [], 0
+        self.faults = choose.chance(0.3)
+        self.count, self.rows = choose.pick([16, 37, 70, 150, 270]), choose.pick([1, 1, 2, 16])
+        self.rows = min(self.rows, 2) if 37 < self.count < 270 else self.rows
+        self.element = choose.pick(["i32", "u8", "i16", "f32", "u8", "i64"])
+        self.fires = choose.chance(0.25)
+        self.own = choose.pick([3, 5, 12])
+        self.table = choose.pick([[5, 7], [3, 300], [3, 300], [2, self.count], [2, 90]])
+        self.channels = choose.pick([1, 3, 4])
+        self.integers = ["d", "e"] + ["j", "j", "i"] * (not self.fires)
+        self.loops = 0
+
+    def name(self):
+        self.names += 1
+        return f"v{self.names}"
+
+    @contextmanager
+    def braces(self, head, *integers):
+        saved = self.lines, self.integers
+        self.lines, self.integers = [], [*self.integers, *integers, *integers]
+        yield
+        body, (self.lines, self.integers) = self.lines, saved
+        self.lines += [f"{head} {{", *(f"    {line}" for line in body), "}"]
+
+    def integer(self):
+        pick = self.choose.pick
+        a, b = pick(self.integers), pick(self.integers)
+        return pick([a, a, f"{a} + {pick([1, 2, -1, -3])}", f"{a} + shift", f"{a} + {b} - 2",
+                     f"shift - {a}", f"({a} * 7 + {b}) % 11", f"{a} + (shift & 3)", "(shift & 3)"])
+
+    def index(self, length, reach=0):
+        """A name, and a test that keeps it and `reach` more entries in range, or nearly."""
+        name, value, last = self.name(), self.integer(), length - 1 - reach
+        if not self.fires and length > 60 and self.choose.chance(0.3):
+            value = self.choose.pick(["j + shift", "shift - j + 50", "j - (shift & 3)"])
+        kind = self.choose.below(6)
+        if kind == 0:
+            self.lines.append(f"let {name} = clamp({value}, 0, {last});")
+        elif kind == 1:
+            self.lines.append(f"var {name} = {value}; if {name} < 0 {{ {name} = 0; }} "
+                              f"if {name} > {last} {{ {name} = {last}; }}")
+        elif kind == 2:
+            slip = f"i32(({self.integer()}) % 61 == 7) * 999" if self.faults else "(d * d & 2)"
+            self.lines.append(f"let {name} = i32(u16({value}) % {last + 1}) + {slip};")
+        else:
+            self.lines.append(f"let {name} = {value};")
+            low, high = (self.faults and self.choose.chance(0.2) for _ in range(2))
+            return name, [self.choose.pick([
+                f"{name} >= {-low} && {name} <= {last + high}", f"u32({name}) <= {last + high}",
+                f"!({name} < {-low} || {last + high} < {name})"])]
+        return name, []
+
+    @contextmanager
+    def guarded(self, tests):
+        if tests:
+            with self.braces(f"if {' && '.join(tests)}"):
+                yield
+        else:
+            yield
+
+    @part
+    def lookup(self):
+        pick, reach = self.choose.pick, self.choose.pick([0, 1, 2])
+        (r, row_tests), (c, tests) = self.index(self.table[0]), self.index(self.table[1], reach)
+        r, row_tests = pick([(r, row_tests), (r, row_tests), ("1", [])])
+        last = self.channels - 1
+        with self.guarded(row_tests + tests):
+            terms = pick([[f"t[{r}, {c} + {k}, {pick([0, last])}]" for k in range(reach + 1)]] * 3 + [
+                [f"sum(t[{r}, {c}])"], [f"sum(t[{r}, {c} : {c} + {reach + 1}, 0])"],
+                [f"sum(t[{r}, :, 0][[{c}, {c} + {reach}]])"]])
+            self.lines.append(f"s = s * 3 + {' + '.join(f'i32({term})' for term in terms)};")
+
+    @part
+    def pick_own(self):
+        (a, first), (b, second) = self.index(self.own), self.index(self.own)
+        with self.guarded(first + second):
+            self.lines += self.choose.pick([
+                [f"w[{a}] = w[{b}] + {self.element}(s);"], [f"s += i32(w[{a}]) - i32((w + w)[{b}]);"],
+                [f"w[{a}] += 1;", f"s ^= i32(w[{b}]);"], ["w = w[(iota(len(w)) * 2 + 1) % len(w)];"]])
+
+    @part
+    def inner_loop(self, depth):
+        pick, k = self.choose.pick, self.name()
+        few = f"(({self.integer()}) & 7)"
+        kind = self.choose.below(4)
+        if kind == 0:
+            self.lines.append(f"var {k} = {pick(['0', '0', few])};")
+            head = f"while {k} < {pick(['5', few])}{pick(['', ' && s % 5 != 1'])}"
+        elif kind == 1 and not self.fires:
+            head = f"for {k} in max(j - 1, 0)..min(j + 2, {self.count})"
+        else:
+            head = f"for {k} in " + pick(["0..11", f"0..{few}", f"{few}..8", f"1..{few} step 2",
+                                          "0..shift & 3", f"{few}..{few} + 2"])
+        self.loops += 1
+        with self.braces(head, k):
+            self.statements(depth + 1)
+            self.lines += [f"{k} += 1;"] * (kind == 0)
+        self.loops -= 1
+        self.lines += [f"s += {k};"] * (kind == 0 and self.choose.chance(0.5))
+
+    def statement(self, depth):
+        pick = self.choose.pick
+        test = pick([f"{self.integer()} > 2", f"s & {pick([1, 7])} == 1", "shift & 1 == 0"])
+        kind = self.choose.below(10 if depth < 2 else 7)
+        if kind < 3:
+            self.lookup()
+        elif kind == 3:
+            self.pick_own()
+        elif kind == 4:
+            self.lines.append(f"if {test} {{ {'break;' if self.loops else 's -= 9;'} }}")
+        elif kind == 5:
+            self.lines.append(pick([f"p = {self.integer()};", "p += 1;", "s += p;",
+                                    f"if {test} {{ p = 2; }}", f"s += i32(w[u8(p) % {self.own}]);"]))
+        elif kind == 6:
+            self.lines.append(pick([f"s = s * 5 + {self.integer()};"] * 3 + [
+                f'assert(s % 97 != {3 if self.faults else 97}, "{self.name()}");']))
+        elif kind == 7:
+            with self.braces(f"if {test}"):
+                self.statements(depth + 1)
+        else:
+            self.inner_loop(depth)
+
+    def statements(self, depth):
+        self.choose.several(1, 3, self.statement, depth)
+
+    def body(self, x, y):
+        self.lines += [f"let d = i32({x}) % 9;", f"let e = i32({x} >> 5) % 320;",
+                       "var s = d;", "var p = 0;",
+                       f"var w = {self.element}(iota({self.own})) + {self.element}(e);"]
+        self.statements(0)
+        self.lines.append(f"{y} {self.choose.pick(['=', '=', '+='])} s + p" +
+                          self.choose.pick(["", " + sum(i32(w) * iota(len(w)))"]) + ";")
+
+    def program(self):
+        self.lines.append(f"let shift = {self.choose.pick(['k % 5', 'k % 80', 'k', 'k % 5'])};")
+        frame = f"[{self.rows}, {self.count}]"
+        if self.fires:
+            self.body("x", "y")
+        else:
+            with self.braces(f"for i in 0..{self.rows}"), self.braces(f"for j in 0..{self.count}"):
+                self.body("x[i, j]", "y[i, j]")
+        shape = "" if self.fires else frame
+        rest = f"param t: {self.element}{[*self.table, self.channels]}, param k: i32"
+        return "\n".join([
+            f"kernel diverge(in x: i16{shape}, out y: i32{shape}, {rest}) {{",
+            *(f"    {line}" for line in self.lines), "}",
+            f"graph main(in x: i16{frame}, out y: i32{frame}, {rest}) {{",
+            "    node n = diverge(t = t, k = k);", "    connect x -> n.x;",
+            "    connect n.y -> y;", "}", ""])
+
+
+def write_divergence(choose):
+    return Divergence(choose).program()
