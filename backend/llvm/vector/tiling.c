@@ -293,10 +293,14 @@ static bool consider_shared_rows(Chooser *chooser, int64_t lanes) {
     int64_t box = min64(lanes / gcd64(lanes, shape->strides[last]), shape->dims[last]);
     // Their sums, of 32 bits, take no more than half of the registers.
     int64_t most = min64(MOST_LANES, cpu->vector_registers / 2 * cpu->vector_bytes / 4);
-    int64_t rows = min64(SHARING_ROWS, most / (box * shape->strides[last]));
+    int64_t room = most / (box * shape->strides[last]), rows = min64(SHARING_ROWS, room);
     double cost = chooser->tile_cost.cost;
-    for (int across = last - 1; across >= max64(last - 2, 0) && rows > 1; across--)
-        consider_box(chooser, last, last, box, across, min64(rows, shape->dims[across]));
+    for (int across = last - 1; across >= max64(last - 2, 0) && rows > 1; across--) {
+        // Twice as many sums hide the wait for each multiply-add, if none is left over.
+        bool doubles = 2 * rows <= room && shape->dims[across] % (2 * rows) == 0;
+        consider_box(chooser, last, last, box, across,
+                     doubles ? 2 * rows : min64(rows, shape->dims[across]));
+    }
     return chooser->tile_cost.cost < cost;
 }
 
