@@ -19,7 +19,8 @@ typedef struct {
 // Nothing else lies this near to a window whose bounds are checked.
 enum { AIEC_RED_ZONE_BYTES = 1 << 16 };
 
-// Calls `body`, in which the next four may end the call. Gives NULL unless one did.
+// Calls `body`, in which the next five may end the call. Gives NULL unless one did. Afterwards the
+// floating-point mode is the default again.
 const AiecFault *aiec_extern_call(void (*body)(void *const *arguments), void *const *arguments,
                                   const AiecExternKernel *kernel, AiecContext *context);
 // `fault` has the position, and takes its message from the context's text. It may be NULL.

@@ -3,6 +3,7 @@
 #include "runtime/core/extern.h"
 
 #include "runtime/abi/extern.h"
+#include "runtime/core/float_mode.h"
 
 #include <elf.h>
 #include <inttypes.h>
@@ -46,6 +47,7 @@ const AiecFault *aiec_extern_call(void (*body)(void *const *arguments), void *co
     if (!_setjmp(call.exit))
         body(arguments);
     aiec_extern_swap(NULL);
+    (void)float_mode_enter();
     return call.fault;
 }
 

@@ -23,8 +23,9 @@ static void report_crash(int signal_number) {
         end_with(STATUS_OUR_FAULT,
                  ": error: met a trap, or an instruction that this CPU lacks; if it was compiled "
                  "for another, compile it on this machine, or with another --cpu\n");
-    end_with(STATUS_OUR_FAULT, ": error: crashed. Unless a C kernel did it, this is a bug in aiec; "
-                               "please report it with the source file.\n");
+    end_with(STATUS_OUR_FAULT, ": error: crashed. A kernel in C or C++ may have done it; built "
+                               "with -g, one stops at its first access outside a window. Otherwise "
+                               "this is a bug in aiec; please report it with the source file.\n");
 }
 
 void status_catch_crashes(void) {

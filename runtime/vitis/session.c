@@ -5,6 +5,7 @@
 #include "runtime/process/descriptor.h"
 #include "support/map.h"
 
+#include <signal.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
@@ -49,6 +50,7 @@ void session_say(AiecVitisCaller caller, const char *severity, const char *forma
 }
 
 void session_stop(void) {
+    the_session.is_deferred = false;
     exit(STATUS_BAD_PROGRAM);
 }
 
@@ -103,6 +105,19 @@ static void close_files(void) {
         fflush(NULL);
         _exit(STATUS_BAD_PROGRAM);
     }
+}
+
+static void start_deferred(void) {
+    if (the_session.is_deferred)
+        session_advance(&the_session);
+}
+
+// The signal then ends the process, as it would have.
+static void explain_crash(int signal_number) {
+    static const char message[] = "error: the program crashed. Built with -g, a kernel stops at "
+                                  "its first access outside a window, and names the line.\n";
+    (void)!write(STDERR_FILENO, message, sizeof message - 1);
+    (void)raise(signal_number);
 }
 
 static void bind_port(Session *session, SessionEntry *entry) {
@@ -163,6 +178,11 @@ static void open_session(Session *session) {
                                                .is_full = session_is_full});
     atexit(close_files);
     atexit(save_counts);
+    atexit(start_deferred);
+    struct sigaction crash;
+    if (!sigaction(SIGSEGV, NULL, &crash) && crash.sa_handler == SIG_DFL)
+        sigaction(SIGSEGV,
+                  &(struct sigaction){.sa_handler = explain_crash, .sa_flags = SA_RESETHAND}, NULL);
 }
 
 void aiec_vitis_start(const char *description, size_t bytes, int record_count) {
@@ -207,8 +227,5 @@ int main(int argc, char **argv, char **environment) {
     aiec_vitis_describe();
     if (description_path_given)
         argv[--argc] = NULL;
-    int status = aiec_vitis_main ? aiec_vitis_main(argc, argv, environment) : STATUS_DONE;
-    if (the_session.is_deferred)
-        session_advance(&the_session);
-    return status;
+    return aiec_vitis_main ? aiec_vitis_main(argc, argv, environment) : STATUS_DONE;
 }

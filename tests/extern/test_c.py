@@ -173,6 +173,14 @@ class Effects(KernelTest):
         self.fails(1, "error: assertion failed: x[0] < 2 (node 'n', iteration 1)",
                    AIEC, "run", "g.adf", "x=1,1,1,1,2,2,2,2", "y=/dev/null")
 
+    def test_a_rounding_mode_ends_with_the_firing(self):
+        write({"g.adf": one_node(), "k.c": """#include <fenv.h>
+               void f(const float *x, float *y) {
+                   for (int i = 0; i < 4; i++) y[i] = fegetround() == FE_TONEAREST ? x[i] : 0;
+                   fesetround(FE_UPWARD);
+               }"""})
+        self.gives(X, X)
+
     def test_exit_stops_the_run_and_not_the_process(self):
         for call in ("exit(0)", "abort()"):
             write({"g.adf": one_node(), "k.c": f"""#include <stdlib.h>

@@ -121,7 +121,7 @@ int main(int, char **argv) {
     if (way == "preset") {
         preset_graph.run();
         preset_graph.update(preset_graph.gain, 5);
-        return 0;
+        exit(0);
     }
     if (way == "twins")
         twins_graph.run(1);
