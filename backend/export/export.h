@@ -38,7 +38,8 @@ typedef struct {
     VEC(const char *) include_folders; // of the project, in which those look for headers
 
     VEC(ExportFile *) files;
-    Map names; // the C++ names that are taken at the project's top level
+    Map names;         // the C++ names that are taken at the project's top level
+    Map exact_kernels; // the printer's own
 } Export;
 
 // Adds an empty file.

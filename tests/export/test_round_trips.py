@@ -27,6 +27,7 @@ EXAMPLES = TESTS.parent / "examples"
 SAMPLE = [(TESTS / "export/lib/graph_forms.adf", "ve2802"),
           (TESTS / "export/lib/operations.adf", "ve2802"),
           (TESTS / "export/lib/operations.adf", "vc1902"),
+          (TESTS / "export/lib/exact_floats.adf", "ve2802"),
           (TESTS / "export/lib/plain.adf", "vc1902"),
           (TESTS / "export/lib/streams.adf", "vc1902"),
           (TESTS / "export/lib/relays.adf", "vc1902"),
@@ -49,17 +50,9 @@ def trip_of_file(source, part, folder, seed=0, flags=(), exactly=False):
 
 
 def trip_of_seed(seed, styles, part, folder):
-    """Kernels hash their floats, so only scalar code can stand where products of floats differ."""
     source = folder / "main.adf"
     source.write_text(write_program(Choices(seed), styles=styles))
-    try:
-        return trip_of_file(source, part, folder, seed, exactly=True)
-    except Failure:
-        kernels = "".join(path.read_text() for path in folder.glob("project/kernels/*.cc"))
-        if "accfloat" not in kernels and "<float," not in kernels:
-            raise
-    trip = trip_of_file(source, part, folder, seed, ["-O0"], exactly=True)
-    return Trip(f"{trip.outcome} at -O0")
+    return trip_of_file(source, part, folder, seed)
 
 
 def library_rows():

@@ -93,6 +93,18 @@ class VectorCode(CommandTest):
                       "no vector form of a division",
                       run_well(AIEC, "export", "main.adf", "--to", "vitis", "-o", "out").stderr)
 
+    def test_floats_are_fused_only_on_the_way_to_whole_numbers(self):
+        for result, element, fuses in [("x", "f32", False), ("select(x > 1, x, 0)", "f32", False),
+                                       ("floor(x)", "f32", True), ("i32(x > 1)", "i32", True)]:
+            Path("main.adf").write_text(
+                "kernel first(in x: f32[64], out y: f32[64]) { y = mac(exp(x), x, sqrt(x) / 3); }\n"
+                f"kernel second(in x: f32[64], out y: {element}[64]) {{ y = {result}; }}\n"
+                f"graph main(in x: f32[64], out y: {element}[64]) {{\n"
+                "node a = first(); node b = second();\n"
+                "connect x -> a.x; connect a.y -> b.x; connect b.y -> y; }")
+            with self.subTest(result):
+                self.assertEqual("fused_mac" in self.exported("main.adf", "vc1902")["first"], fuses)
+
     def test_only_what_aie1_has(self):
         """By AMD's headers. Ours accept more."""
         run_well(AIEC, "export", PLAIN.with_name("operations.adf"), "--to", "vitis", "--device",

@@ -118,6 +118,107 @@ template <class T, unsigned N> inline aie::vector<int32_t, N> truncate(const flo
                        aie::to_fixed<int32_t>(kept, 0)));
 }
 
+template <unsigned N> inline floats<N> times(const floats<N> &a, const floats<N> &b) {
+    return aie::mul(a, b).template to_vector<float>();
+}
+template <unsigned N> inline floats<N> times(const floats<N> &a, float b) {
+    return aie::mul(a, b).template to_vector<float>();
+}
+
+template <unsigned N> inline aie::mask<N> is_zero(const floats<N> &x) {
+    return aie::le(aie::abs(x), aie::zeros<float, N>());
+}
+
+// Computes the `rare` lanes again, with a function of scalars.
+template <unsigned N, class Function, class... Vectors>
+inline floats<N> patch(const aie::mask<N> &rare, const Function &function, floats<N> usual,
+                       const Vectors &...arguments) {
+    if (!rare.empty())
+        for (unsigned i = 0; i < N; i++)
+            if (rare.test(i))
+                usual.set(function(arguments.get(i)...), i);
+    return usual;
+}
+
+// What rounding took from `a * b`. Halves of 12 bits multiply exactly.
+template <unsigned N>
+inline floats<N> product_error(const floats<N> &a, const floats<N> &b, const floats<N> &product) {
+    const auto upper_half = [](const floats<N> &x) {
+        const floats<N> large = aie::add(times(x, 0x1p12f), x);
+        return aie::sub(large, aie::sub(large, x));
+    };
+    const floats<N> a1 = upper_half(a), a0 = aie::sub(a, a1);
+    const floats<N> b1 = upper_half(b), b0 = aie::sub(b, b1);
+    const floats<N> most = aie::add(aie::sub(times(a1, b1), product), times(a1, b0));
+    return aie::add(aie::add(most, times(a0, b1)), times(a0, b0));
+}
+
+// Where `near + step` rounds to the same float even if `step` has only 16 good bits.
+template <unsigned N>
+inline aie::mask<N> rounds_surely(const floats<N> &near, const floats<N> &step) {
+    return is_zero(aie::sub(aie::add(near, times(step, 1 - 0x1p-15f)),
+                            aie::add(near, times(step, 1 + 0x1p-15f))));
+}
+
+// Where no step with such numbers overflows or underflows.
+template <unsigned N> inline aie::mask<N> is_moderate(const floats<N> &x) {
+    const floats<N> size = aie::abs(x);
+    return aie::lt(aie::broadcast<float, N>(0x1p-48f), size) &
+           aie::lt(size, aie::broadcast<float, N>(0x1p48f));
+}
+
+// The next four round once, as IEEE 754 does. Each adds a small step to an estimate, and leaves to
+// scalar code the few lanes in which that may not be good enough.
+
+template <unsigned N>
+inline floats<N> fused_mac(const floats<N> &sum, const floats<N> &a, const floats<N> &b) {
+#ifdef AIEC_FAST_FLOATS
+    return aie::mac(to_accum<accfloat>(sum), a, b).template to_vector<float>();
+#else
+    const floats<N> product = times(a, b), lost = product_error(a, b, product);
+    const floats<N> near = aie::add(sum, product), part = aie::sub(near, sum);
+    const floats<N> dropped =
+        aie::add(aie::sub(sum, aie::sub(near, part)), aie::sub(product, part));
+    const floats<N> step = aie::add(dropped, lost);
+    const auto is_plain = is_zero(a) | is_zero(b) | is_zero(step);
+    const auto is_sure = aie::lt(aie::broadcast<float, N>(0x1p-100f), aie::abs(product)) &
+                         aie::le(step, step) &
+                         (is_zero(lost) | is_zero(dropped) | rounds_surely(near, step));
+    return patch(~(is_sure | is_zero(a) | is_zero(b)), exact::mac<float>,
+                 where(is_plain, near, aie::add(near, step)), sum, a, b);
+#endif
+}
+
+template <unsigned N>
+inline floats<N> fused_msc(const floats<N> &sum, const floats<N> &a, const floats<N> &b) {
+    return fused_mac(sum, aie::neg(a), b);
+}
+
+template <unsigned N> inline floats<N> divide(const floats<N> &a, const floats<N> &b) {
+    const floats<N> inverse = aie::inv(b), near = times(a, inverse), back = times(near, b);
+    const floats<N> step =
+        times(aie::sub(aie::sub(a, back), product_error(near, b, back)), inverse);
+    const auto is_sure = is_zero(a) | (is_moderate(a) & rounds_surely(near, step));
+    return patch(
+        ~(is_sure & is_moderate(b)), [](float x, float y) { return x / y; },
+        where(is_zero(a), near, aie::add(near, step)), a, b);
+}
+
+// On AIE-ML, `invsqrt` has only ten good bits.
+template <unsigned N> inline floats<N> sqrt(const floats<N> &x) {
+    const floats<N> rough = aie::invsqrt(x), three = aie::broadcast<float, N>(3);
+    const floats<N> inverse =
+        times(times(rough, 0.5f), aie::sub(three, times(times(x, rough), rough)));
+    const floats<N> near = times(x, inverse), back = times(near, near);
+    const floats<N> step =
+        times(aie::sub(aie::sub(x, back), product_error(near, near, back)), times(inverse, 0.5f));
+    const auto is_sure =
+        aie::lt(aie::zeros<float, N>(), x) & is_moderate(x) & rounds_surely(near, step);
+    return patch(
+        ~(is_sure | is_zero(x)), [](float y) { return sqrtf(y); },
+        where(is_zero(x), x, aie::add(near, step)), x);
+}
+
 // The least or greatest lane, or a NaN if there is one.
 template <unsigned N> inline float reduce_min(const floats<N> &x) {
     return aie::le(x, x).full() ? aie::reduce_min(x) : exact::not_a_number<float>;

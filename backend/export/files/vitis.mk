@@ -1,6 +1,7 @@
 
 FLAGS = --part=$(PART) --include=. $(INCLUDES:%=--include=%)
-MACROS = -DITERATIONS=$(ITERATIONS) $(if $(PLACEMENT),-DAIEC_PLACEMENT) $(PHASE:%=-DAIEC_PHASE=%)
+MACROS = -DITERATIONS=$(ITERATIONS) $(if $(PLACEMENT),-DAIEC_PLACEMENT) $(PHASE:%=-DAIEC_PHASE=%) \
+    $(if $(FAST_FLOATS),-DAIEC_FAST_FLOATS)
 SOURCES = graph.cpp $(wildcard *.h *.hpp kernels/* $(INCLUDES:%=%/*) sources/*) Makefile
 
 .PHONY: all x86sim aiesim check check-aiesim check-aiec clean

@@ -51,6 +51,7 @@ PrintedKernel print_kernel(Export *export, const KernelRequest *request) {
     const Device *device = export->program->device;
     CppFile file = {export, export->scalar ? NULL : core_api(device->core),
                     .before = {.arena = ir->arena}};
+    file.exact_floats = needs_exact_floats(export, kernel);
     cpp_take_name(&file.scratch, &file.names, name);
     Text source = {.arena = ir->arena}, comments = source, function = source;
     print_comments(&file, &comments, 0, request->function->span);
@@ -66,7 +67,11 @@ PrintedKernel print_kernel(Export *export, const KernelRequest *request) {
                 text_string(&function));
     printed.source = text_string(&source);
     printed.stack_bytes = file.stack_bytes;
-    printed.floats_differ = file.floats_differ;
+    if (file.fuses.begin)
+        report_note(ir->diagnostics, file.fuses,
+                    "whole numbers depend on the last bits of these floats, so each product that "
+                    "is added takes about 40 operations to round as it does here; define "
+                    "AIEC_FAST_FLOATS for the core's own rounding");
     printed.table_bytes = file.table_bytes;
     arena_free(&file.scratch);
     return printed;

@@ -42,8 +42,6 @@ typedef struct {
     const char *source;
     int64_t stack_bytes; // of the arrays that it keeps there
     int64_t table_bytes; // of its static data
-    // Its vector code rounds products of floats apart, or adds them in its own order.
-    bool floats_differ;
 } PrintedKernel;
 
 // Adds the headers that printed code includes to kernels/. Call it once.

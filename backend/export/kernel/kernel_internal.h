@@ -118,7 +118,9 @@ typedef struct {
     Text before; // tables and functions
     Map names, tables, functions, commented_lines;
     int64_t stack_bytes, table_bytes;
-    bool sets_modes, floats_differ;
+    bool sets_modes;
+    bool exact_floats; // its vector code keeps the language's roundings and order
+    Span fuses;        // the first place where that takes a long sequence
 } CppFile;
 
 typedef struct {
@@ -261,6 +263,13 @@ CppValue as_mask(KernelPrinter *p, CppValue value, int lanes);
 const char *lane_type_name(Element held);
 // Makes a vector, unless the core has none of that type and length.
 CppValue put_vector(KernelPrinter *p, CppValue like, Element held, int lanes, const char *text);
+
+// kernel_floats.c
+
+// Whether something discrete depends on the last bits of the kernel's floats.
+bool needs_exact_floats(Export *export, const Kernel *kernel);
+// OP_MUL, OP_MAC, OP_MSC, OP_DIV, OP_SQRT and the math builtins.
+CppValue apply_to_floats(KernelPrinter *p, const Op *op, const CppValue *operands, int lanes);
 
 // kernel_sum.c
 

@@ -1,7 +1,7 @@
 // Reductions and matrix products: values that take a loop of their own.
 //
-// Scalar code adds floats in the language's order. Vector code keeps that for a chain of products,
-// and otherwise takes the order of its lanes.
+// Scalar code adds floats in the language's order. Vector code does so only where their bits must
+// be exact, and otherwise takes the order of its lanes.
 #include "backend/export/kernel/kernel_internal.h"
 
 typedef struct Fold Fold;
@@ -41,16 +41,21 @@ static CppValue widened(KernelPrinter *p, CppValue value, Element element, int l
     return apply_op(p, &op, &value, lanes);
 }
 
+// Whether vector code must add in the language's order too.
+static bool keeps_order(const KernelPrinter *p, const Fold *fold) {
+    return p->file->exact_floats && fold->combine == OP_ADD &&
+           element_is_float(fold->op->type->element) && !op_depends_on_cpu(fold->op);
+}
+
 static void factors_at(KernelPrinter *p, const Fold *fold, LanePlaces k, CppValue *factors) {
     Element element = fold->op->type->element;
     factors[0] = value_at(p, fold->op->operands[1], lanes_add(p, fold->a, k, fold->a_stride));
     factors[1] = value_at(p, fold->op->operands[2], lanes_add(p, fold->b, k, fold->b_stride));
     for (int i = 0; i < 2; i++)
-        if (fold->lanes == 1 || factors[i].element != ELEMENT_BF16)
+        if (fold->lanes == 1 || factors[i].element != ELEMENT_BF16 || keeps_order(p, fold))
             factors[i] = widened(p, factors[i], element, fold->lanes);
 }
 
-// Of a product, these are scalars.
 static CppValue entry_at(KernelPrinter *p, const Fold *fold, LanePlaces k) {
     const Op *op = fold->op;
     if (op->kind == OP_REDUCE)
@@ -58,7 +63,8 @@ static CppValue entry_at(KernelPrinter *p, const Fold *fold, LanePlaces k) {
     CppValue operands[3] = {constant_value(p, op->type->element, (Scalar){0})};
     factors_at(p, fold, k, operands + 1);
     bool from_zero = op->order.rounding == PRODUCT_FROM_ZERO;
-    return apply_kind(p, from_zero ? OP_MAC : OP_MUL, op->type->element, operands + !from_zero, 1);
+    return apply_kind(p, from_zero ? OP_MAC : OP_MUL, op->type->element, operands + !from_zero,
+                      fold->lanes);
 }
 
 static CppValue combined(KernelPrinter *p, const Fold *fold, CppValue partial, CppValue entry,
@@ -87,39 +93,62 @@ static LanePlaces counter_lanes(KernelPrinter *p, LaneTerm counter) {
     return lanes_plus_term(p, lanes_from(p, 1, 0, 0), counter, 1);
 }
 
-// Takes the entries from `begin` into a scalar, in turn.
-static void fold_scalars(KernelPrinter *p, const Fold *fold, CppValue total, int64_t begin) {
+// A scalar, or floats that are to be kept from trip to trip.
+static CppValue as_total(KernelPrinter *p, const Fold *fold, CppValue value) {
+    return fold->lanes > 1 ? as_vector(p, value, value.element, fold->lanes) : value;
+}
+
+// Takes the entries from `begin` into such a total, in turn.
+static void fold_in_turn(KernelPrinter *p, const Fold *fold, CppValue total, int64_t begin) {
     if (begin == fold->length)
         return;
     LanePlaces k = counter_lanes(p, enter_loop(p, fresh_name(p, "k"), begin, fold->length, 1));
-    put_line(p, "%s = %s;", total.text,
-             combined(p, fold, in_this_trip(p, total), entry_at(p, fold, k), 1).text);
+    CppValue next = combined(p, fold, in_this_trip(p, total), entry_at(p, fold, k), fold->lanes);
+    put_line(p, "%s = %s;", total.text, as_total(p, fold, next).text);
     leave_scope(p);
 }
 
-// See reduce_partials().
-static CppValue fold_in_partials(KernelPrinter *p, const Fold *fold, int partials) {
+// The lanes of `step` partial results from number `first` on, each of which has the fold's lanes.
+static LanePlaces partial_lanes(KernelPrinter *p, const Fold *fold, LanePlaces first, int step) {
+    return lanes_add(p, lanes_from(p, step * fold->lanes, 0, 1), first, fold->lanes);
+}
+
+// See reduce_partials(). It takes `step` entries at a time, if the fold has one lane.
+static CppValue fold_in_partials(KernelPrinter *p, const Fold *fold, int partials, int step) {
     Element element = fold->op->type->element;
-    const char *name = fresh_name(p, "partial");
-    put_line(p, "%s %s[%d];", cpp_element(element), name, partials);
-    LaneTerm k = enter_loop(p, fresh_name(p, "k"), 0, fold->length, 1);
-    CppValue entry = put_value(p, entry_at(p, fold, counter_lanes(p, k)), 0);
-    CppValue partial = {CPP_SCALAR, FORMAT(p, "%s[%s %% %d]", name, k.name, partials), element,
-                        .depth = k.depth};
-    put_line(p, "%s = %s < %d ? %s : %s;", partial.text, k.name, partials, entry.text,
-             combined(p, fold, partial, entry, 1).text);
-    leave_scope(p);
-    const char *half = fresh_name(p, "half"), *j = fresh_name(p, "j");
-    enter_scope(p, FORMAT(p, "for (int %1$s = %2$d; %1$s; %1$s /= 2)", half, partials / 2), 1);
-    enter_scope(p, FORMAT(p, "for (int %1$s = 0; %1$s < %2$s; %1$s++)", j, half), 1);
-    partial =
-        (CppValue){CPP_SCALAR, FORMAT(p, "%s[%s]", name, j), element, .depth = innermost_depth(p)};
-    entry = partial;
-    entry.text = FORMAT(p, "%s[%s + %s]", name, j, half);
-    put_line(p, "%s = %s;", partial.text, combined(p, fold, partial, entry, 1).text);
-    leave_scope(p);
-    leave_scope(p);
-    return (CppValue){CPP_SCALAR, FORMAT(p, "%s[0]", name), element, .depth = innermost_depth(p)};
+    CppArray array = {fresh_name(p, "partial"), element, .count = (int64_t)partials * fold->lanes};
+    put_line(p, "alignas(%d) %s %s[%" PRId64 "];", p->file->export->program->device->alignment,
+             cpp_element(element), array.name, array.count);
+    p->file->stack_bytes += p->now.is_dry ? 0 : array.count * element_bytes(element);
+    const int64_t ends[] = {0, partials, fold->length / step * step, fold->length};
+    for (int i = 0; i < 3; i++) {
+        if (ends[i] == ends[i + 1])
+            continue;
+        int count = i < 2 ? step : 1;
+        LanePlaces k =
+            counter_lanes(p, enter_loop(p, fresh_name(p, "k"), ends[i], ends[i + 1], count));
+        LanePlaces lap, slot;
+        lanes_split(p, k, partials, &lap, &slot);
+        LanePlaces at = partial_lanes(p, fold, slot, count);
+        CppValue entry = entry_at(p, fold, lanes_add(p, lanes_from(p, count, 0, 1), k, 1));
+        write_array(p, &array, at,
+                    i ? combined(p, fold, read_array(p, &array, at), entry, at.count) : entry);
+        leave_scope(p);
+    }
+    for (int half = partials / 2; half; half /= 2) {
+        int count = half < step ? 1 : step;
+        LanePlaces j = counter_lanes(p, enter_loop(p, fresh_name(p, "j"), 0, half, count));
+        LanePlaces at = partial_lanes(p, fold, j, count);
+        CppValue other =
+            read_array(p, &array, partial_lanes(p, fold, lanes_plus(p, j, half), count));
+        write_array(p, &array, at, combined(p, fold, read_array(p, &array, at), other, at.count));
+        leave_scope(p);
+    }
+    CppValue total = {CPP_SCALAR, FORMAT(p, "%s[0]", array.name), element,
+                      .depth = innermost_depth(p)};
+    return fold->lanes == 1 ? total
+                            : put_vector(p, total, element, fold->lanes,
+                                         FORMAT(p, "aie::load_v<%d>(%s)", fold->lanes, array.name));
 }
 
 // Takes the entries up to `end`, `step` at a time, each as `lanes`.
@@ -130,8 +159,6 @@ static CppValue fold_vectors(KernelPrinter *p, const Fold *fold, LanePlaces lane
     all = (Range){min64(all.low, entries.low), max64(all.high, entries.high)};
     if (element_is_integer(element) && (element_bytes(element) == 8 || fold->combine != OP_ADD))
         held = lane_type_for(p, element, all, 1, count);
-    p->file->floats_differ |=
-        element_is_float(element) && fold->combine == OP_ADD && !p->now.is_dry;
     CppValue total = entry_at(p, fold, lanes);
     total = element == ELEMENT_BOOL ? as_mask(p, total, count) : as_vector(p, total, held, count);
     total = put_variable(p, total, "total");
@@ -167,20 +194,22 @@ static CppValue fold_across_lanes(KernelPrinter *p, const Fold *fold, int lanes)
         text = FORMAT(p, "vec::%s", text + strlen("aie::"));
     p->now.cost += vec_last(&p->now.scopes)->trips * 8;
     total = put_variable(p, (CppValue){CPP_SCALAR, text, .element = element}, "total");
-    fold_scalars(p, fold, total, end);
+    fold_in_turn(p, fold, total, end);
     return total;
 }
 
 static CppValue fold_one(KernelPrinter *p, const Fold *fold, int lanes) {
     const Op *op = fold->op;
-    if (lanes > 1)
+    if (lanes > 1 && !keeps_order(p, fold))
         return fold_across_lanes(p, fold, lanes);
     int partials = reduce_partials(fold->length, fold->a_stride);
+    if (lanes > partials || (lanes > 1 && op->type->element != ELEMENT_F32))
+        return lacks(p, NO_SUCH_LAYOUT);
     if (element_is_float(op->type->element) && partials > 1)
-        return fold_in_partials(p, fold, partials);
+        return fold_in_partials(p, fold, partials, lanes);
     CppValue total = put_variable(p, entry_at(p, fold, lanes_from(p, 1, 0, 0)), "total");
     total.range = element_range(total.element);
-    fold_scalars(p, fold, total, 1);
+    fold_in_turn(p, fold, total, 1);
     return total;
 }
 
@@ -196,6 +225,10 @@ CppValue reduction_at(KernelPrinter *p, const Op *op, LanePlaces at) {
                  .a = lanes_add(p, inner, outer, length * strides[op->reduce.axis]),
                  .a_stride = strides[op->reduce.axis],
                  .lanes = at.count};
+    int partials = reduce_partials(length, fold.a_stride);
+    if (at.count > 1 && keeps_order(p, &fold) && partials > 1)
+        return op->type->element == ELEMENT_F32 ? fold_in_partials(p, &fold, partials, 1)
+                                                : lacks(p, element_name(op->type->element));
     if (at.count > 1)
         return fold_vectors(p, &fold, lanes_from(p, 1, 0, 0), at.count, length, 1);
     int best = 1;
@@ -270,22 +303,23 @@ static CppValue finish_product(KernelPrinter *p, const Fold *fold, CppValue sum,
 CppValue product_at(KernelPrinter *p, const Op *mmul, LanePlaces at) {
     Fold fold = product_fold(p, mmul, at);
     Element element = mmul->type->element;
-    if (at.count > 1)
+    if (at.count > 1 && (!keeps_order(p, &fold) || element != ELEMENT_F32))
         return finish_product(p, &fold, start_product(p, mmul, at), 0);
     CppValue operands[3] = {value_at(p, mmul->operands[0], at)};
     if (mmul->order.partials > 1) {
-        operands[1] = fold_in_partials(p, &fold, mmul->order.partials);
-        return apply_kind(p, OP_ADD, element, operands, 1);
+        operands[1] = fold_in_partials(p, &fold, mmul->order.partials, 1);
+        return apply_kind(p, OP_ADD, element, operands, at.count);
     }
-    CppValue total = put_variable(p, operands[0], "sum");
+    CppValue total = put_variable(p, as_total(p, &fold, operands[0]), "sum");
     if (mmul->order.rounding != PRODUCT_FUSED) {
-        fold_scalars(p, &fold, total, 0);
+        fold_in_turn(p, &fold, total, 0);
         return total;
     }
     factors_at(p, &fold, counter_lanes(p, enter_loop(p, fresh_name(p, "k"), 0, fold.length, 1)),
                operands + 1);
     operands[0] = in_this_trip(p, total);
-    put_line(p, "%s = %s;", total.text, apply_kind(p, OP_MAC, element, operands, 1).text);
+    put_line(p, "%s = %s;", total.text,
+             as_total(p, &fold, apply_kind(p, OP_MAC, element, operands, at.count)).text);
     leave_scope(p);
     return total;
 }
@@ -332,7 +366,6 @@ void put_product_tiles(KernelPrinter *p, const Op *mmul, const LanePlaces *tiles
         p->now.op = user;
         return;
     }
-    p->file->floats_differ |= held[0] == ELEMENT_BF16 && !p->now.is_dry;
     for (int i = 0; i < count; i++) {
         const char *name = fresh_name(p, "tile");
         put_line(p, "aie::mmul<%d, %d, %d, %s, %s, %s> %s(%s);", TILE_ROWS, depth, TILE_COLUMNS,

@@ -137,7 +137,6 @@ CppValue accumulate(KernelPrinter *p, CppValue sum, CppValue a, const CppValue *
                            : FORMAT(p, "vec::to_accum<%s>(%s)", kind->tag, term),
                        lanes);
     }
-    p->file->floats_differ |= !kind->bits && !p->now.is_dry;
     CppValue factors[] = {a, *b};
     match_factors(p, kind, factors, lanes);
     return put_sum(p, sum,

@@ -250,17 +250,6 @@ static CppValue apply_conversion(KernelPrinter *p, const Op *op, CppValue value,
     return value;
 }
 
-static CppValue apply_float_product(KernelPrinter *p, const Op *op, const CppValue *operands,
-                                    int lanes) {
-    CppValue sum = {CPP_ACCUMULATOR, .element = ELEMENT_F32, .accumulator = &p->file->core->floats};
-    const CppValue *factors = operands + (op->kind != OP_MUL);
-    if (op->kind != OP_MUL)
-        sum = accumulate(p, sum, operands[0], NULL, false, lanes);
-    sum = accumulate(p, sum, factors[0], &factors[1], op->kind == OP_MSC, lanes);
-    sum.element = op->type->element;
-    return sum.element == ELEMENT_F32 ? sum : as_vector(p, sum, sum.element, lanes);
-}
-
 // The API's call for an Op on lanes of `held`, as a format for its operands; or NULL.
 static const char *call_form(const CoreApi *core, OpKind kind, Element held) {
     bool is_float = element_is_float(held), has_bits = core->has_bit_operations;
@@ -325,7 +314,11 @@ CppValue apply_to_vectors(KernelPrinter *p, const Op *op, const CppValue *operan
                                  lane_type_name(op->type->element)));
     case OP_MUL:
     case OP_MAC:
-    case OP_MSC: return apply_float_product(p, op, operands, lanes);
+    case OP_MSC:
+    case OP_SQRT: return apply_to_floats(p, op, operands, lanes);
+    case OP_DIV:
+        return (element_is_float(from) ? apply_to_floats
+                                       : apply_through_accumulator)(p, op, operands, lanes);
     case OP_NEG:
         if (element_is_float(from))
             break;
@@ -335,7 +328,6 @@ CppValue apply_to_vectors(KernelPrinter *p, const Op *op, const CppValue *operan
     case OP_SRS:
     case OP_SHR:
     case OP_SHL:
-    case OP_DIV:
     case OP_ADD_SAT:
     case OP_SUB_SAT:
         if (!element_is_float(from))
@@ -343,5 +335,5 @@ CppValue apply_to_vectors(KernelPrinter *p, const Op *op, const CppValue *operan
         break;
     default: break;
     }
-    return apply_call(p, op, operands, lanes);
+    return (op_is_math(op->kind) ? apply_to_floats : apply_call)(p, op, operands, lanes);
 }

@@ -176,6 +176,8 @@ static void add_makefile(const VitisProject *project) {
                 "# Source the settings64.sh of Vitis first, and run `make clean` after you "
                 "change a variable.\n\nDEVICE = %s\nPART ?= %s\nITERATIONS ?= %" PRId64 "\n"
                 "# Set it to 1 to keep the tiles that aiec chose.\nPLACEMENT ?=\n"
+                "# Set it to 1 for the core's own rounding of floats, even where whole numbers "
+                "depend on it.\nFAST_FLOATS ?=\n"
                 "# How far a float may be off, as a share of the greatest in its output.\n"
                 "TOLERANCE ?= %s\n# And an integer, as one may be that a real core rounds from its "
                 "floats.\n"
