@@ -131,33 +131,60 @@ static bool is_users_code(const Compilation *compilation, const char *path) {
            !lies_in(identity, "/usr/lib");
 }
 
-// They go below sources/, and keep their places below the deepest folder that holds them all.
+// As an #include finds it: a link keeps its own name.
+static const char *place_of(Arena *arena, const char *path) {
+    const char *name = basename(path);
+    return arena_printf(
+        arena, "%s/%s",
+        file_identity(arena, arena_printf(arena, "%.*s.", (int)(name - path), path)), name);
+}
+
+// Cuts `root` back until it holds the file or the folder.
+static char *widen_root(Arena *arena, char *root, const char *path) {
+    root = root ? root : arena_printf(arena, "%s", path);
+    while (!lies_in(path, root))
+        *strrchr(root, '/') = 0;
+    return root;
+}
+
+// They go below sources/, and keep their places below the deepest folder that holds them all, and
+// each -I folder that has one.
 static void carry_files(Export *export, const Compilation *compilation) {
     Arena *arena = export->ir->arena;
     Map seen = {0};
     char *root = NULL;
     vec_each (input, &compilation->inputs) {
-        const char *identity = file_identity(arena, *input);
-        void **slot = map_slot(arena, &seen, identity, strlen(identity));
+        const char *place = place_of(arena, *input);
+        void **slot = map_slot(arena, &seen, place, strlen(place));
         if (*slot || !is_users_code(compilation, *input))
             continue;
         *slot = export;
-        vec_push(arena, &export->carried, (CarriedFile){identity, NULL});
-        root = root ? root : arena_printf(arena, "%s", identity);
-        while (!strcmp(root, identity) || !lies_in(identity, root))
-            *strrchr(root, '/') = 0;
-    }
-    if (!root)
-        return;
-    vec_each (file, &export->carried) {
-        file->path = arena_printf(arena, "sources%s", file->identity + strlen(root));
-        read_file(export->ir, file->identity, export_file(export, file->path));
+        vec_push(arena, &export->carried, (CarriedFile){file_identity(arena, *input), place});
+        root = widen_root(arena, root,
+                          arena_printf(arena, "%.*s", (int)(basename(place) - place - 1), place));
     }
     vec_each (given, &compilation->options->frontend.include_folders) {
         const char *folder = file_identity(arena, *given);
-        if (lies_in(folder, root))
-            vec_push(arena, &export->include_folders,
-                     arena_printf(arena, "sources%s", folder + strlen(root)));
+        bool is_used = false;
+        vec_each (file, &export->carried)
+            is_used |= lies_in(file->path, folder);
+        if (is_used) {
+            root = widen_root(arena, root, folder);
+            vec_push(arena, &export->include_folders, folder);
+        }
+    }
+    if (!root)
+        return;
+    vec_each (folder, &export->include_folders)
+        *folder = arena_printf(arena, "sources%s", *folder + strlen(root));
+    vec_each (file, &export->carried) {
+        if (strpbrk(file->path + strlen(root), "\"\\\r\n"))
+            report_error(export->ir->diagnostics, (Span){0},
+                         "no #include can name '%s'; give it a path with no quote, backslash or "
+                         "line break",
+                         file->path);
+        file->path = arena_printf(arena, "sources%s", file->path + strlen(root));
+        read_file(export->ir, file->identity, export_file(export, file->path));
     }
 }
 

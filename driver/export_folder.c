@@ -63,8 +63,9 @@ static bool read_manifest(ProjectFolder *project) {
     return true;
 }
 
-// An edited file stays if this export would make it just as the last did.
-static void compare_file(ProjectFolder *project, const ExportFile *file) {
+// An edited file stays if this export would make it just as the last did. False for one of the
+// user's that has the right contents already, which stays theirs.
+static bool compare_file(ProjectFolder *project, const ExportFile *file) {
     Diagnostics *diagnostics = project->ir->diagnostics;
     const char *path = full_path(project, file->path);
     ListedFile *listed = NULL;
@@ -76,7 +77,7 @@ static void compare_file(ProjectFolder *project, const ExportFile *file) {
     bool is_plain = read_plain_file(project, path, &old);
     if (is_plain && old.length == file->contents.length &&
         !memcmp(text_string(&old), text_string(&file->contents), old.length))
-        return;
+        return listed;
     if (!exists(path) || (is_plain && listed && listed->checksum == checksum_of(&old)))
         vec_push(project->ir->arena, &project->changed, file);
     else if (listed && listed->checksum == checksum_of(&file->contents))
@@ -87,6 +88,7 @@ static void compare_file(ProjectFolder *project, const ExportFile *file) {
                      "the export would replace '%s', which %s; move that file, or give -o another "
                      "folder",
                      path, listed ? "has been edited" : "aiec did not write");
+    return true;
 }
 
 static bool make_folders(char *path) {
@@ -115,12 +117,15 @@ static bool write_file(const ProjectFolder *project, const ExportFile *file) {
     return written;
 }
 
-// What the last export made and this one doesn't, unless it has been edited.
-static void remove_stale_files(const ProjectFolder *project) {
+// What the last export made and this one doesn't, unless it has been edited or is a source now.
+static void remove_stale_files(const ProjectFolder *project, const Export *export) {
     vec_each (listed, &project->listed) {
         const char *path = full_path(project, listed->path);
         Text old;
-        if (!listed->is_made_again && read_plain_file(project, path, &old) &&
+        bool is_needed = listed->is_made_again;
+        vec_each (source, &export->carried)
+            is_needed |= !strcmp(source->identity, file_identity(project->ir->arena, path));
+        if (!is_needed && read_plain_file(project, path, &old) &&
             checksum_of(&old) == listed->checksum)
             unlink(path);
     }
@@ -133,9 +138,9 @@ Status export_folder_write(const Export *export, const char *folder) {
         return STATUS_BAD_COMMAND;
     ExportFile manifest = {MANIFEST, {.arena = ir->arena}};
     vec_each (file, &export->files) {
-        compare_file(&project, *file);
-        text_printf(&manifest.contents, "%08" PRIx32 " %s\n", checksum_of(&(*file)->contents),
-                    (*file)->path);
+        if (compare_file(&project, *file))
+            text_printf(&manifest.contents, "%08" PRIx32 " %s\n", checksum_of(&(*file)->contents),
+                        (*file)->path);
     }
     if (ir->diagnostics->error_count)
         return STATUS_BAD_COMMAND;
@@ -144,6 +149,6 @@ Status export_folder_write(const Export *export, const char *folder) {
     vec_each (file, &project.changed)
         if (!write_file(&project, *file))
             return STATUS_BAD_PROGRAM;
-    remove_stale_files(&project);
+    remove_stale_files(&project, export);
     return STATUS_DONE;
 }

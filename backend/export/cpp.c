@@ -16,7 +16,8 @@ static const char RESERVED[] =
     " or or_eq private protected public register reinterpret_cast requires restrict return short"
     " signed sizeof static static_assert static_cast struct switch template this thread_local throw"
     " true try typedef typeid typename typeof union unsigned using virtual void volatile while xor"
-    " xor_eq assert errno linux unix stdin stdout stderr offsetof printf main std aie adf exact"
+    " xor_eq assert errno linux unix stdin stdout stderr offsetof printf memcpy memset readincr "
+    "size_t main std aie adf exact"
     " vec ports relay walk host carried modes_guard aiec_kernels"
     " property bfloat16 cfloat cint16 cint32 accfloat caccfloat input_stream output_stream"
     " input_cascade output_cascade input_pktstream output_pktstream ";

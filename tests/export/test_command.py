@@ -95,9 +95,9 @@ class Export(CommandTest):
                          "main.adf:1:15: warning: 'x' goes through external memory")
         self.assertEqual(Path("out/graph.cpp").read_text().count("_plio::create"), 2)
 
-    def refuses(self, text):
+    def refuses(self, text, *words):
         before = files()
-        self.fails(2, text, *EXPORT)
+        self.fails(2, text, *EXPORT, *words)
         self.assertEqual(files(), before)
 
     def test_a_foreign_file_is_not_replaced(self):
@@ -106,6 +106,29 @@ class Export(CommandTest):
             Path("out", name).write_text("mine")
             self.refuses(f"'out/{name}'")
             Path("out", name).unlink()
+
+    def test_a_file_that_was_there_with_the_same_contents_stays_the_users(self):
+        self.passes(*EXPORT, "x=" + ",".join("5" * 16))
+        Path("out/.aiec-export").unlink()
+        self.refuses("'out/data/x.txt', which aiec did not write", "x=" + ",".join("6" * 16))
+        self.passes(*EXPORT, "x=" + ",".join("5" * 16))
+        self.passes(*EXPORT)
+        self.assertTrue(Path("out/data/x.txt").exists())
+
+    def test_paths_and_comments_stay_text(self):
+        folder = Path("my $(files) #1")
+        (folder / "it's").mkdir(parents=True)
+        (folder / "it's/real.h").write_text("#define GAIN 3\n")
+        (folder / "it's/gain.h").symlink_to("real.h")
+        (folder / "it's/a b.c").write_text(
+            "#include <it's/gain.h>\nvoid scale(const short *x, short *y, short k) {\n"
+            "for (int i = 0; i < 8; i++) y[i] = GAIN * k * x[i]; }\n")
+        Path("main.adf").write_text("extern " + PROGRAM.replace(
+            "{ y = x * k; }", '@source("it\'s/a b.c");\n/// Ends */ in $(x) and ??/\n/// \\'))
+        self.passes(*EXPORT, "-I", folder, "x=" + ",".join("5" * 16))
+        self.passes("make", "-n", "-C", "out")
+        self.passes("make", "-s", "-C", "out", "check-aiec", f"AIEC={AIEC}")
+        self.assertEqual(Path("out/x86simulator_output/y.txt").read_text().split(), ["30"] * 16)
 
     def test_a_link_is_not_followed(self):
         self.passes(*EXPORT)

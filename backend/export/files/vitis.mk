@@ -1,18 +1,20 @@
 
-FLAGS = --part=$(PART) --include=. $(INCLUDES:%=--include=%)
+FLAGS = --part=$(PART) --include=.
 MACROS = -DITERATIONS=$(ITERATIONS) $(if $(PLACEMENT),-DAIEC_PLACEMENT) $(PHASE:%=-DAIEC_PHASE=%) \
     $(if $(FAST_FLOATS),-DAIEC_FAST_FLOATS)
-SOURCES = graph.cpp $(wildcard *.h *.hpp kernels/* $(INCLUDES:%=%/*) sources/*) Makefile
+SOURCES = graph.cpp $(wildcard aiec_host.hpp kernels/*.*) Makefile
+# Your own files may have names that Make can't list.
+edited = $(if $(shell find sources -newer $(1) 2>/dev/null),always)
 
-.PHONY: all x86sim aiesim check check-aiesim check-aiec clean
+.PHONY: all x86sim aiesim check check-aiesim check-aiec clean always
 
 # libadf.a, for v++ to link.
 all: libadf.a
 
-libadf.a: $(SOURCES)
+libadf.a: $(SOURCES) $(call edited,libadf.a)
 	v++ -c --mode aie --target hw $(FLAGS) --aie.Xpreproc="$(MACROS)" --aie.workdir=Work graph.cpp
 
-x86.a: $(SOURCES)
+x86.a: $(SOURCES) $(call edited,x86.a)
 	v++ -c --mode aie --target x86sim $(FLAGS) --aie.Xpreproc="$(MACROS)" --aie.workdir=Work_x86 \
 	    --aie.output-archive=$@ graph.cpp
 
@@ -32,7 +34,7 @@ check-aiesim: aiesim
 # This one needs none of AMD's tools.
 AIEC ?= aiec
 check-aiec:
-	$(AIEC) run graph.cpp --device $(DEVICE) $(INCLUDES:%=-I %) $(MACROS)
+	$(AIEC) run graph.cpp --device $(DEVICE) $(MACROS)
 	python3 check.py x86simulator_output $(TOLERANCE) $(INTEGER_TOLERANCE)
 
 clean:

@@ -181,22 +181,47 @@ static void add_makefile(const VitisProject *project) {
                 "# How far a float may be off, as a share of the greatest in its output.\n"
                 "TOLERANCE ?= %s\n# And an integer, as one may be that a real core rounds from its "
                 "floats.\n"
-                "INTEGER_TOLERANCE ?= 0\n%sINCLUDES =",
+                "INTEGER_TOLERANCE ?= 0\n%s",
                 device, part, max64(export->iterations, 1), is_coarse ? "1e-2" : "1e-4",
                 project->phase_count > 1
                     ? PROJECT_FORMAT(
                           project, "# Set it, from 1 to %d, to build that phase alone.\nPHASE ?=\n",
                           project->phase_count)
-                    : "PHASE =\n");
-    vec_each (folder, &export->include_folders)
-        if (strpbrk(*folder, " \t\n\r$#%\"'\\;&|<>()`*?[]{}!"))
-            report_error(project->ir->diagnostics, (Span){0},
-                         "Make can't pass on the name of the folder '%s'; rename it",
-                         *folder + strlen("sources/"));
-        else
-            text_printf(makefile, " %s", *folder);
-    text_printf(makefile, "\n%s", text_string(&rules));
+                    : "");
+    text_printf(makefile, "%s", text_string(&rules));
     export_shipped_file(export, "check.py", "check.py");
+}
+
+static bool is_included_as(const Export *export, const char *name) {
+    vec_each (file, &export->files) {
+        const char *text = text_string(&(*file)->contents);
+        for (const char *at = text; (at = strstr(at, name)); at++)
+            if (at > text && strchr("\"<", at[-1]) && strchr("\">", at[strlen(name)]) &&
+                !strncmp((*file)->path, "sources/", strlen("sources/")))
+                return true;
+    }
+    return false;
+}
+
+// A header that was found through -I gets one of its name beside graph.cpp, so that no tool needs
+// to be told of any folder.
+static void add_forwarding_headers(Export *export) {
+    Arena *arena = export->ir->arena;
+    Map paths = {0};
+    vec_each (file, &export->files)
+        *map_slot(arena, &paths, (*file)->path, strlen((*file)->path)) = *file;
+    vec_each (folder, &export->include_folders)
+        vec_each (file, &export->carried) {
+            size_t length = strlen(*folder);
+            if (strncmp(file->path, *folder, length) != 0 || file->path[length] != '/')
+                continue;
+            const char *name = file->path + length + 1;
+            void **slot = map_slot(arena, &paths, name, strlen(name));
+            if (*slot || !is_included_as(export, name))
+                continue;
+            *slot = export_file(export, name);
+            text_printf(*slot, "#include \"%s\"\n", file->path);
+        }
 }
 
 void export_vitis(Export *export) {
@@ -234,4 +259,5 @@ void export_vitis(Export *export) {
     print_main(&project, text);
     add_data(&project);
     add_makefile(&project);
+    add_forwarding_headers(export);
 }
