@@ -211,6 +211,11 @@ class Others(ModelTest):
         y = b.Conv(b.input("x", [1, 4, 6, 8], "f2"), b.random(4, 4, 1, 1).astype("f2"))
         self.agrees(b.model(y=y), None, 3e-3, device="npu2", flags=["--dma=literal"])
 
+    def test_arithmetic_on_many_operands_maps(self):
+        b = Builder()
+        parts = b.Split(b.input("x", [12, 16]), outputs=12)
+        self.agrees(b.model(y=b.Sum(*parts)), device="npu2", flags=["--dma=literal"])
+
     def test_padding_windows_that_overlap(self):
         b = Builder()
         x, pairs = b.input("x", [5]), np.arange(5)[:, None] + np.arange(2)

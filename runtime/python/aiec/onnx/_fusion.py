@@ -17,6 +17,7 @@ from ._tensor import Call, Map, Node, Tensor, in_order, origin
 
 _LONGEST_EXPRESSION = 50  # that stands inside another
 _MOST_MEMBERS = 200
+_MOST_INPUTS = 6  # of a kernel; a tile can't be given many more streams
 _BLOCKS_FOR_A_CORE = 8  # the fewest that repay its streams
 
 _SPREAD = """<BLOCKS, ROWS, N>{ports} {{{{
@@ -29,11 +30,16 @@ _SPREAD = """<BLOCKS, ROWS, N>{ports} {{{{
 _DEAL = "        connect {0}[i + c] for i in 0..BLOCKS step CORES @pad(zero) -> core[c].{0};\n"
 
 
+def _streams(node: Node) -> set[Tensor]:
+    return {used for used in node.arguments if not used.is_constant or used.once().size > 1}
+
+
 class _Group:
     def __init__(self, root: Node, row: Optional[int]) -> None:
         self.members = [root]  # users first
         self.size = root.arguments[0].size  # of a full value
         self.row = row
+        self.inputs = _streams(root)
 
     def take(self, node: Node, own_row: Optional[int], uses: Sequence[Tensor]) -> bool:
         """Adds a node whose `uses` are all here, if it can be computed for the same rows."""
@@ -47,10 +53,12 @@ class _Group:
                     return False
                 rows.add(times)
         rows.discard(None)
-        if (len(rows) > 1 or len(self.members) >= _MOST_MEMBERS
+        inputs = {used for used in self.inputs if used.node is not node} | _streams(node)
+        if (len(rows) > 1 or len(self.members) >= _MOST_MEMBERS or len(inputs) > _MOST_INPUTS
                 or (own_row and node.arguments[0].size != self.size)):
             return False
         self.members.append(node)
+        self.inputs = inputs
         self.row = min(filter(None, rows), default=None)
         return True
 

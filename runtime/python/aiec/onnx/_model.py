@@ -165,4 +165,7 @@ class Model:
                 shape_inference.infer_shapes(checked, strict_mode=True)
         except (checker.ValidationError, shape_inference.InferenceError, RuntimeError) as error:
             first = str(error).split("\n(op_type:")[0]  # later nodes fail because of it
+            # The package gives some results no type, as GroupNormalization's, and then misses it.
+            if "expected to have type" in first:
+                return
             raise ValueError(f"the model is not valid: {' '.join(first.split())!a}") from None
