@@ -4,6 +4,7 @@
 #include "ir/affine.h"
 #include "ir/eval/lanes.h"
 #include "ir/srs.h"
+#include "ir/view.h"
 #include "support/integer.h"
 
 typedef __int128 Wide;
@@ -175,6 +176,33 @@ static Interval of_complex_product(Interval a, Interval b) {
     return add(product, hull(product, negate(product)));
 }
 
+// If `rest` is `whole - weight` for a constant, gives that constant. Else -1.
+static Wide complement_of(const Op *weight, const Op *rest) {
+    if (weight->kind == OP_VIEW && rest->kind == OP_VIEW &&
+        view_equal(weight->access.view, rest->access.view))
+        return complement_of(weight->operands[0], rest->operands[0]);
+    bool is_rest = rest->kind == OP_SUB && rest->exact && rest->operands[1] == weight &&
+                   op_is_uniform(rest->operands[0]) && weight->range.low >= 0 &&
+                   rest->range.low >= 0;
+    return is_rest ? rest->operands[0]->range.low : -1;
+}
+
+// A blend `a * t + b * (255 - t)` lies between 255 times the least and the greatest of `a` and `b`.
+static Interval of_sum(const Op *left, const Op *right) {
+    Interval sum = add(interval_of(left), interval_of(right));
+    if (left->kind != OP_MUL || right->kind != OP_MUL || !left->exact || !right->exact)
+        return sum;
+    for (int i = 0; i < 4; i++) {
+        const Op *a = left->operands[i & 1], *b = right->operands[i >> 1];
+        Wide whole = greatest(complement_of(a, b), complement_of(b, a));
+        Interval ends =
+            hull(interval_of(left->operands[!(i & 1)]), interval_of(right->operands[!(i >> 1)]));
+        if (whole >= 0)
+            sum = clip(sum, multiply(ends, (Interval){whole, whole}));
+    }
+    return sum;
+}
+
 // The value before it wraps to the Op's type.
 static Interval unwrapped(const Op *op, Interval limits) {
     Interval in[3] = {UNBOUNDED, UNBOUNDED, UNBOUNDED};
@@ -184,7 +212,7 @@ static Interval unwrapped(const Op *op, Interval limits) {
     int bits = 8 * element_bytes(op->type->element);
     switch (op->kind) {
     case OP_CONSTANT: return of_constant(op->constant);
-    case OP_ADD: return add(a, b);
+    case OP_ADD: return of_sum(op->operands[0], op->operands[1]);
     case OP_SUB: return add(a, negate(b));
     case OP_MUL: return multiply(a, b);
     case OP_DIV: return divide(a, b);

@@ -50,6 +50,7 @@ static OpList still_needed(const Lifetimes *lifetimes, int position) {
 typedef struct {
     OpList computed;
     Sinks written; // a sink's value is NULL when it is not known
+    bool decides;  // it tests a mask, so the code that follows will share nothing with it
 } Event;
 
 typedef struct {
@@ -130,7 +131,10 @@ static Verdict judge(Lifetimes *lifetimes, const Event *event, int position) {
             }
         }
         bool spoilt = prospect->stale && value->last_use >= position;
-        bool costly = prospect->cost > RECOMPUTED_COST;
+        bool is_free_to_keep = event->decides && emitter->loop_depth &&
+                               op->type->element != ELEMENT_BOOL &&
+                               type_bytes(op->type) <= 4L * emitter->code.module->cpu->vector_bytes;
+        bool costly = prospect->cost > (is_free_to_keep ? 0 : RECOMPUTED_COST);
         const Sink *sink = value->position >= emitter->scope_start ? sink_of(event, op) : NULL;
         if (sink && (prospect->stale || costly)) {
             vec_push(arena, &verdict.adopted, *sink);
@@ -214,7 +218,7 @@ void lifetimes_store(Lifetimes *lifetimes, Sink sink, Span span, int position) {
 
 void lifetimes_before_use(Lifetimes *lifetimes, const Op *op) {
     Emitter *emitter = lifetimes->emitter;
-    Event event = {0};
+    Event event = {.decides = op->kind == OP_REDUCE && op->type->element == ELEMENT_BOOL};
     for (int i = 0; i < op->operand_count; i++)
         if (emitter_cost(emitter, op->operands[i]))
             vec_push(emitter->code.arena, &event.computed, op->operands[i]);

@@ -11,6 +11,8 @@
 
 // Windows are batched only if each begins within this many of their own lengths of the last.
 enum { NEAR_WINDOWS = 4 };
+// A kernel with a larger window has work enough in one firing, though another is tiny.
+enum { LARGEST_BATCHED_BYTES = 1024 };
 
 VectorUnit vector_unit_of(const Cpu *cpu) {
     bool is_x86 = cpu->architecture == ARCHITECTURE_X86_64;
@@ -54,6 +56,8 @@ static void add_batch(Ir *ir, Routine *routine, const Cpu *cpu) {
             (port->role == ROLE_OUT && !advance) || has_padding(&layouts[id].padding))
             return;
         tiny |= advance && bytes < cpu->vector_bytes;
+        if (!serial && advance && bytes > LARGEST_BATCHED_BYTES)
+            return;
         overlapping[id] = advance && llabs(advance) < bytes;
         batched[id].strides[0] = advance / element_bytes(port->type->element);
         for (int axis = 1; axis < MAX_RANK; axis++)

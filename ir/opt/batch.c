@@ -130,7 +130,8 @@ Function *batch_firings(Ir *ir, const Function *kernel, int64_t firings, const b
         Variable *local = build_variable(&builder, old->name, ROLE_LOCAL, old->type);
         local->in_lanes = old->in_lanes;
         local->scheduled = is_serial; // or each of its sums would transpose the windows anew
-        build_store(&builder, local, NULL, build_zeros(ir, old->type));
+        if (old->type->rank || old->role != ROLE_LOCAL)
+            build_store(&builder, local, NULL, build_zeros(ir, old->type));
         copies_set(&copies, old, local);
     }
     move_windows(&builder, kernel, &copies, firing, ROLE_IN);

@@ -247,6 +247,31 @@ static Op *simplify_reshaped_product(Builder *builder, const Op *op, Op *const *
                          op->type->dims);
 }
 
+// Arithmetic on a short list of scalars, such as a cross product, is done on each of them. With
+// many trips at once, the list then needn't be interleaved and taken apart again.
+static Op *simplify_on_list(Builder *builder, const Op *op, Op *const *operands) {
+    enum { MOST_ENTRIES = 4 };
+    int count = (int)op->type->count;
+    bool has_list = false;
+    for (int i = 0; op_is_elementwise(op->kind) && i < op->operand_count; i++)
+        has_list |= operands[i]->kind == OP_CONCAT && operands[i]->operand_count == count;
+    if (!has_list || op->type->rank != 1 || op->type->count > MOST_ENTRIES || op_is_math(op->kind))
+        return NULL;
+    Op *results[MOST_ENTRIES];
+    for (int entry = 0; entry < count; entry++) {
+        Op *own[3];
+        for (int i = 0; i < op->operand_count; i++) {
+            View view = view_index(builder->ir, operands[i]->type, 0, entry);
+            own[i] = operands[i]->kind == OP_CONCAT
+                         ? simplify_view_of_concat(builder, operands[i], &view)
+                         : NULL;
+            own[i] = own[i] ? own[i] : build_view(builder, operands[i], &view);
+        }
+        results[entry] = build_elementwise_as(builder, op, own);
+    }
+    return build_stack(builder, results, count, 0);
+}
+
 static Op *build_filled(Ir *ir, const Type *type, Scalar value) {
     return build_constant(ir, constant_uniform(ir, type, value));
 }
@@ -266,6 +291,9 @@ Op *simplify(Builder *builder, const Op *op, Op *const *operands, const View *vi
     Op *before_reshape = simplify_reshaped_product(builder, op, operands);
     if (before_reshape)
         return before_reshape;
+    Op *listed = simplify_on_list(builder, op, operands);
+    if (listed)
+        return listed;
     if (op->kind == OP_CONVERT)
         return simplify_convert(builder, op->type->element, a);
     if (op->kind == OP_BITCAST && a->kind == OP_BITCAST)

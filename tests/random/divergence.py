@@ -124,7 +124,11 @@ class Divergence:
             self.lines.append(pick([f"p = {self.integer()};", "p += 1;", "s += p;",
                                     f"if {test} {{ p = 2; }}", f"s += i32(w[u8(p) % {self.own}]);"]))
         elif kind == 6:
-            self.lines.append(pick([f"s = s * 5 + {self.integer()};"] * 3 + [
+            self.lines.append(pick([
+                f"s = s * 5 + {self.integer()};", f"total {pick(['+=', '-=', '|=', '='])} s;",
+                f"s += ((s & 255) * (e & 255) + (d & {pick([255, 511])}) * "
+                f"({pick([255, 256, 200])} - (e & 255))) / 255;",
+                "s += sum(([s, d, e] * i32(w[0:3]) + [1, p, 3])[1:]);",
                 f'assert(s % 97 != {3 if self.faults else 97}, "{self.name()}");']))
         elif kind == 7:
             with self.braces(f"if {test}"):
@@ -143,14 +147,30 @@ class Divergence:
         self.lines.append(f"{y} {self.choose.pick(['=', '=', '+='])} s + p" +
                           self.choose.pick(["", " + sum(i32(w) * iota(len(w)))"]) + ";")
 
+    @part
+    def relax(self):
+        """Rows that are updated in place, from an element that one of the trips overwrites."""
+        pick, first = self.choose.pick, self.choose.pick([0, 0, 3])
+        if self.choose.chance(0.6):
+            return
+        with self.braces(f"for i in 0..{self.rows}"), self.braces(f"for j in {first}..{self.count}"):
+            pivot = pick(["y[i, u16(k) % 16]", f"y[i, u16(k + i) % {self.count}]", "y[0, 9]",
+                          f"y[i, {self.count - 1}]", "y[i, 2] + y[i, 9]"])
+            self.lines.append(pick(["y[i, j] = y[i, j] * 3 + {0};", "y[i, j] = {0} + j;",
+                                    "if {0} + y[0, j] < y[i, j] {{ y[i, j] = {0} + y[0, j]; }}",
+                                    "y[i, j] += 1; y[i, j] ^= {0} * 2;"]).format(pivot))
+
     def program(self):
         self.lines.append(f"let shift = {self.choose.pick(['k % 5', 'k % 80', 'k', 'k % 5'])};")
+        self.lines.append("var total = 0;")
         frame = f"[{self.rows}, {self.count}]"
         if self.fires:
             self.body("x", "y")
         else:
             with self.braces(f"for i in 0..{self.rows}"), self.braces(f"for j in 0..{self.count}"):
                 self.body("x[i, j]", "y[i, j]")
+            self.relax()
+        self.lines.append("y += total;")
         shape = "" if self.fires else frame
         rest = f"param t: {self.element}{[*self.table, self.channels]}, param k: i32"
         return "\n".join([

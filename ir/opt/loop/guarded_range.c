@@ -7,6 +7,7 @@ enum { MOST_VISITS = 256 };
 typedef struct {
     const LoopAnalysis *loop;
     const Op *op;
+    bool only_shared;
     int visits_left;
 } RangeQuestion;
 
@@ -26,6 +27,10 @@ static void narrow_by(RangeQuestion *q, const Op *test, bool holds, const Op *va
             range->high = min64(range->high, other.high - strictly);
         else
             range->low = max64(range->low, other.low + strictly);
+    } else if (test->kind == (holds ? OP_NE : OP_EQ) && (a == value || b == value)) {
+        Range other = (a == value ? b : a)->range;
+        range->low += other.low == range->low && other.high == range->low;
+        range->high -= other.low == range->high && other.high == range->high;
     }
 }
 
@@ -47,11 +52,12 @@ static Range range_of(RangeQuestion *q, const Op *value) {
         return value->range;
     Range range = range_from_operands(q, value);
     for (const Op *op = q->op, *around; (around = loop_parent(q->loop, op)); op = around)
-        if (around->kind == OP_IF)
+        if (around->kind == OP_IF &&
+            !(q->only_shared && loop_variance(q->loop, around) == VARIANCE_VARYING))
             narrow_by(q, around->operands[0], loop_side(q->loop, op) == 0, value, &range);
     return range.low <= range.high ? range : value->range;
 }
 
-Range guarded_range(const LoopAnalysis *loop, const Op *value, const Op *op) {
-    return range_of(&(RangeQuestion){loop, op, MOST_VISITS}, value);
+Range guarded_range(const LoopAnalysis *loop, const Op *value, const Op *op, bool only_shared) {
+    return range_of(&(RangeQuestion){loop, op, only_shared, MOST_VISITS}, value);
 }

@@ -97,9 +97,8 @@ static Variance variance_of_read(const LoopAnalysis *analysis, const Op *op) {
     Variance variance =
         op->kind == OP_VIEW ? loop_variance(analysis, op->operands[0]) : VARIANCE_INVARIANT;
     if (op->kind == OP_LOAD && loop_changes(analysis, op->access.variable))
-        variance = analysis->uniform && pointer_map_get(analysis->uniform, op->access.variable)
-                       ? VARIANCE_UNIFORM
-                       : VARIANCE_VARYING;
+        variance = analysis->uniform && pointer_map_get(analysis->uniform, op) ? VARIANCE_UNIFORM
+                                                                               : VARIANCE_VARYING;
     for (int i = op->kind == OP_VIEW; i < op->operand_count; i++)
         variance = greater(variance, variance_of_start(analysis, op->operands[i]));
     return variance == VARIANCE_INVARIANT && !loop_may_speculate(analysis, op) ? VARIANCE_UNIFORM

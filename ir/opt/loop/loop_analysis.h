@@ -77,7 +77,7 @@ typedef enum {
 
 // What the loop doesn't contain is invariant. A statement has the variance of its operands.
 Variance loop_variance(const LoopAnalysis *analysis, const Op *op);
-// Works the variances out again, for trips that run side by side. The Variables in `uniform` hold
+// Works the variances out again, for trips that run side by side. The loads in `uniform` give
 // the same in all of them. An inner loop has one counter for all, unless both of its bounds vary.
 void loop_run_in_step(LoopAnalysis *analysis, const Map *uniform);
 

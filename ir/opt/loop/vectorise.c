@@ -208,9 +208,12 @@ static void vectorise_group(Rewriting *rewriting, Builder builder, const VectorL
     read_once(&group, analysis->loop);
     move_rows(&group, false);
     clear_privates(&group);
+    move_totals(&group, false);
     begin_checks(&group);
-    vectorise_block(&group, &analysis->loop->blocks[0], NULL);
+    Guard pass = {analysis->pivot ? enter_passes(&group) : NULL, .holds = true};
+    vectorise_block(&group, &analysis->loop->blocks[0], analysis->pivot ? &pass : NULL);
     end_checks(&group);
+    move_totals(&group, true);
     move_rows(&group, true);
 }
 
@@ -220,7 +223,7 @@ static int64_t group_trips(const VectorLoop *analysis, VectorUnit unit) {
         trips = max64(MOST_LANES / (analysis->slides ? 1 : analysis->widest), 1);
     if (analysis->only_sums)
         trips = SUMMED_GROUP_ELEMENTS / analysis->widest;
-    if (analysis->diverges || (analysis->gathers && has_small_groups(analysis)))
+    if (analysis->diverges || analysis->pivot || (analysis->gathers && has_small_groups(analysis)))
         trips = min64(trips, DIVERGING_GROUP_TRIPS);
     if (analysis->lanes_last || analysis->scans)
         trips = REGISTER_TRIPS;

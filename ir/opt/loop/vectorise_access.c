@@ -1,5 +1,6 @@
 // The loads and stores of a group of trips.
 #include "ir/opt/loop/hoist.h"
+#include "ir/opt/loop/totals.h"
 #include "ir/opt/loop/vectorise_internal.h"
 
 // A start in the group's first trip. Only the counter may vary in it. NULL gives NULL.
@@ -71,17 +72,23 @@ Op *reshaped(TripGroup *group, Op *value, const Type *type) {
 }
 
 static Variable *variable_for(TripGroup *group, Variable *variable) {
-    const Row *row = pointer_map_get(&group->analysis->rows, variable);
-    if (!row && !pointer_map_get(&group->analysis->privates, variable))
+    if (!is_private_to_trip(group->analysis, variable))
         return variable;
-    const Type *type = row ? row->view.type : variable->type;
+    const Row *row = pointer_map_get(&group->analysis->rows, variable);
     if (copies_get(&group->copies, variable) == variable)
         copies_set(&group->copies, variable,
                    group_variable(group, variable->name,
-                                  is_private_to_trip(group->analysis, variable)
-                                      ? with_trips(group, type)
-                                      : type));
+                                  with_trips(group, row ? row->view.type : variable->type)));
     return copies_get(&group->copies, variable);
+}
+
+// The scalar that stands for a private variable while all trips have the same in it. Else NULL.
+static Variable *uniform_variable(TripGroup *group, const Op *access) {
+    const VariableAccesses *used = pointer_map_get(&group->analysis->uniform, access);
+    if (used && copies_get(&group->copies, used) == used)
+        copies_set(&group->copies, used,
+                   group_variable(group, used->variable->name, used->variable->type));
+    return used ? copies_get(&group->copies, used) : NULL;
 }
 
 static const Type *source_of(TripGroup *group, const Op *op) {
@@ -190,9 +197,14 @@ static Op *read_shared(TripGroup *group, const Op *op, Movement movement) {
 }
 
 Op *vectorise_read(TripGroup *group, const Op *op) {
+    Variable *scalar = uniform_variable(group, op);
+    if (scalar)
+        return build_load(&group->builder, scalar, op->access.view);
     Movement movement = access_movement(group->analysis, op);
     if (!accesses_own(group->analysis, op)) {
         Op *value = read_shared(group, op, movement);
+        if (movement.axis < 0 && varies_by_trip(group->analysis, op))
+            return build_broadcast(&group->builder, value, with_trips(group, op->type));
         return varies_by_trip(group->analysis, op)
                    ? turned(group, reshaped(group, value, with_trips_at(group, op->type, 0)), false)
                    : value;
@@ -231,10 +243,9 @@ static void store_guarded(TripGroup *group, Variable *variable, View view, Op *v
 
 void vectorise_store(TripGroup *group, const Op *op, const Guard *guard) {
     Variable *variable = variable_for(group, op->access.variable);
-    if (pointer_map_get(&group->analysis->uniform, op->access.variable)) {
-        build_store(&group->builder, variable, NULL, copy_of(group, op->operands[0]));
-        return;
-    }
+    Variable *scalar = uniform_variable(group, op);
+    if (scalar)
+        build_store(&group->builder, scalar, NULL, copy_of(group, op->operands[0]));
     Movement movement = access_movement(group->analysis, op);
     View one = view_in_row(group->analysis, op);
     Op *value = widened(group, op->operands[0]);
@@ -271,6 +282,26 @@ void clear_privates(TripGroup *group) {
 }
 
 // Transposes the group's rows into their locals, or those that it stores back again.
+void move_totals(TripGroup *group, bool back) {
+    Builder *builder = &group->builder;
+    vec_each (used, &group->analysis->facts->variables) {
+        Variable *variable = (*used)->accesses.items[0]->access.variable;
+        OpKind combine;
+        if (!pointer_map_get(&group->analysis->totals, variable))
+            continue;
+        is_total(group->analysis->facts, *used, &combine);
+        Variable *parts = variable_for(group, variable);
+        if (!back) {
+            build_store(builder, parts, NULL,
+                        build_identity(builder->ir, combine, variable->type->element));
+            continue;
+        }
+        Op *all = build_reduce(builder, combine, build_load(builder, parts, NULL), 0);
+        build_store(builder, variable, NULL,
+                    build_binary(builder, combine, build_load(builder, variable, NULL), all));
+    }
+}
+
 void move_rows(TripGroup *group, bool back) {
     Builder *builder = &group->builder;
     builder->span = group->analysis->loop->span;

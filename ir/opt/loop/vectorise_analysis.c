@@ -1,11 +1,13 @@
 #include "ir/opt/loop/vectorise_analysis.h"
 
 #include "ir/build.h"
+#include "ir/opt/loop/divergence.h"
 #include "ir/opt/loop/gather_analysis.h"
 #include "ir/opt/loop/guarded_range.h"
 #include "ir/opt/loop/independence.h"
 #include "ir/opt/loop/register_block_analysis.h"
 #include "ir/opt/loop/rows.h"
+#include "ir/opt/loop/totals.h"
 #include "support/integer.h"
 
 #include <stdlib.h>
@@ -17,8 +19,7 @@ enum {
     NEAR_ELEMENTS = 4,
     LONG_TRIPS = 16,
     LEAST_SERIAL_TRIPS = 8,
-    MOST_PICKED_ENTRIES = 32, // each takes a comparison and a select
-    MOST_UNIFORM_ROUNDS = 8,
+    MOST_PICKED_ENTRIES = 64, // each takes a comparison and a select
     LEAST_GAIN = 1,
 };
 
@@ -29,8 +30,7 @@ typedef struct {
     bool recurs; // an inner loop carries a float or ends early, so its own trips can't run side by
                  // side
     bool scatters; // the trips access places far apart
-    bool for_cpu;
-    bool mixes; // an inner loop takes the short axes of a trip's own values apart, or joins them
+    bool mixes;    // an inner loop takes the short axes of a trip's own values apart, or joins them
     bool is_speculative; // it does, in vectors, what scalar code may do as fast
     bool is_uneven;      // some inner loop is
     VEC(const Op *) checks;
@@ -47,8 +47,8 @@ bool varies_by_trip(const VectorLoop *analysis, const Op *op) {
 }
 
 bool is_private_to_trip(const VectorLoop *analysis, const Variable *variable) {
-    return (pointer_map_get(&analysis->privates, variable) &&
-            !pointer_map_get(&analysis->uniform, variable)) ||
+    return pointer_map_get(&analysis->privates, variable) ||
+           pointer_map_get(&analysis->totals, variable) ||
            pointer_map_get(&analysis->rows, variable);
 }
 
@@ -82,24 +82,6 @@ Movement view_movement(const VectorLoop *analysis, const View *view) {
     return movement;
 }
 
-static bool find_step(const VectorLoop *analysis, const Op *op, int64_t *step, int depth) {
-    enum { MOST_DEPTH = 8, LONGEST_STEP = 1 << 14 };
-    *step = op == analysis->loop ? op->step : 0;
-    if (op == analysis->loop || !varies_by_trip(analysis, op))
-        return *step <= LONGEST_STEP;
-    int64_t a, b;
-    if ((op->kind != OP_ADD && op->kind != OP_SUB) || depth == MOST_DEPTH ||
-        !find_step(analysis, op->operands[0], &a, depth + 1) ||
-        !find_step(analysis, op->operands[1], &b, depth + 1))
-        return false;
-    *step = op->kind == OP_ADD ? a + b : a - b;
-    return llabs(*step) <= LONGEST_STEP;
-}
-
-bool steps_with_trips(const VectorLoop *analysis, const Op *op, int64_t *step) {
-    return op->type->element == ELEMENT_I32 && !op->type->rank && find_step(analysis, op, step, 0);
-}
-
 bool accesses_own(const VectorLoop *analysis, const Op *op) {
     return op->kind == OP_VIEW ? varies_by_trip(analysis, op->operands[0])
                                : is_private_to_trip(analysis, op->access.variable);
@@ -114,38 +96,19 @@ Movement access_movement(const VectorLoop *analysis, const Op *op) {
         axis_is_in_range(&view, op_view_source(op), movement.axis))
         return movement;
     const ViewAxis *along = &view.axes[movement.axis];
+    if (along->start->kind == OP_CONVERT && movement.kind != MOVES_FREELY) {
+        Range start = guarded_range(analysis->facts, along->start->operands[0], op, true);
+        Range extent = view_extent(&view, movement.axis);
+        if (start.low >= -extent.low &&
+            start.high < op_view_source(op)->dims[movement.axis] - extent.high)
+            return movement;
+    }
     bool is_window = along->axis < 0 && along->start->kind == OP_CONVERT &&
                      steps_with_trips(analysis, along->start->operands[0], &movement.step) &&
                      llabs(movement.step) == 1 &&
                      op_view_source(op)->dims[movement.axis] >= min64(analysis->trips, MOST_LANES);
     movement.kind = is_window ? MOVES_ASTRAY : MOVES_FREELY;
     return movement;
-}
-
-bool check_is_implied(const VectorLoop *analysis, const Op *check) {
-    if (check->kind != OP_CHECK_INDEX || check->operands[0]->type->rank)
-        return false;
-    Range range = guarded_range(analysis->facts, check->operands[0], check);
-    return range.low >= 0 && range.high <= check->check.last;
-}
-
-bool is_uneven_loop(const VectorLoop *analysis, const Op *op) {
-    return op->kind == OP_FOR &&
-           (varies_by_trip(analysis, op->operands[0]) || varies_by_trip(analysis, op->operands[1]));
-}
-
-static bool block_breaks(const Block *block) {
-    vec_each (item, block) {
-        const Op *op = *item;
-        if (op->kind == OP_BREAK ||
-            (op->kind == OP_IF && (block_breaks(&op->blocks[0]) || block_breaks(&op->blocks[1]))))
-            return true;
-    }
-    return false;
-}
-
-bool loop_breaks(const Op *loop) {
-    return block_breaks(&loop->blocks[0]);
 }
 
 static bool can_vectorise(OpKind kind) {
@@ -188,7 +151,8 @@ static bool check_ops(VectorLoopWalk *walk, const Block *block, bool in_inner_lo
         bool is_loop = op->kind == OP_FOR || op->kind == OP_LOOP;
         const Type *type = op->kind == OP_REDUCE ? op->operands[0]->type : op->type;
         if (!can_vectorise(op->kind) || (op->kind == OP_ASSERT && op->operand_count > 1) ||
-            (op->kind == OP_GATHER && !walk->for_cpu) || (op->kind == OP_BREAK && !in_inner_loop) ||
+            (op->kind == OP_GATHER && !walk->analysis->for_cpu) ||
+            (op->kind == OP_BREAK && !in_inner_loop) ||
             (type && (type->count > most_elements(walk->analysis, op) || type->rank >= MAX_AXES)))
             return refuse(walk->analysis, REFUSED_OP, op);
         if (op->type && !walk->analysis->turns && (in_inner_loop || !walk->analysis->serial))
@@ -265,7 +229,8 @@ static int64_t entries_of(const VectorLoop *analysis, const Op *op, const Moveme
 
 static bool can_pick(const VectorLoopWalk *walk, const Op *op, const Movement *movement) {
     View view = view_in_row(walk->analysis, op);
-    return walk->for_cpu && is_plain_gather(&view, movement) && view.type->rank + 1 < MAX_AXES &&
+    return walk->analysis->for_cpu && is_plain_gather(&view, movement) &&
+           view.type->rank + 1 < MAX_AXES &&
            entries_of(walk->analysis, op, movement) * view.type->count <= MOST_PICKED_ENTRIES;
 }
 
@@ -273,7 +238,7 @@ static bool can_pick(const VectorLoopWalk *walk, const Op *op, const Movement *m
 static bool is_worthwhile(const VectorLoopWalk *walk, const Op *op, const Movement *movement) {
     const VectorLoop *analysis = walk->analysis;
     const View *view = op->access.view;
-    int64_t stored = analysis->only_sums ? FEW_SUMMED_ELEMENTS : FEW_ELEMENTS;
+    int64_t stored = analysis->only_sums || analysis->picks ? FEW_SUMMED_ELEMENTS : FEW_ELEMENTS;
     int64_t most = op->kind == OP_STORE ? stored : FEW_SLIDING_ELEMENTS;
     if (view->type->count > (analysis->serial || analysis->turns ? MOST_ROW_ELEMENTS : most) ||
         view->type->rank >= MAX_AXES)
@@ -285,12 +250,13 @@ static bool is_worthwhile(const VectorLoopWalk *walk, const Op *op, const Moveme
     if (movement->kind == MOVES_SLIDING && analysis->serial)
         return false;
     if (movement->kind == MOVES_FREELY && !is_plain_gather(view, movement) &&
-        (!walk->for_cpu || view->type->count > MOST_GATHERED_ELEMENTS))
+        (!walk->analysis->for_cpu || view->type->count > MOST_GATHERED_ELEMENTS))
         return false;
     // A gather is slow, but less so than waiting for each lookup in turn.
     if (movement->kind == MOVES_FREELY)
-        return !analysis->has_inner_loop || (walk->for_cpu && (analysis->serial || walk->recurs ||
-                                                               !is_in_inner_loop(analysis, op)));
+        return !analysis->has_inner_loop ||
+               (walk->analysis->for_cpu &&
+                (analysis->serial || walk->recurs || !is_in_inner_loop(analysis, op)));
     return !analysis->has_inner_loop || walk->recurs || is_read_once(analysis, op) ||
            (analysis->serial && loop_parent(analysis->facts, op) == analysis->loop) ||
            is_near(op, movement);
@@ -310,6 +276,7 @@ static bool check_access(VectorLoopWalk *walk, const Op *op) {
         movement.axis >= 0 && !is_free && !walk->recurs && jumps_in_long_loop(walk, op);
     analysis->gathers |= is_free && !is_own;
     analysis->picks |= is_free && is_own;
+    analysis->gathers_words |= is_free && !is_own && gathers_from_row(analysis, op, movement);
     analysis->shifts |= movement.kind == MOVES_ASTRAY;
     walk->is_speculative |= is_free && (is_own || movement.count > 1 ||
                                         (analysis->has_inner_loop && !analysis->serial));
@@ -336,25 +303,6 @@ static bool check_accesses(VectorLoopWalk *walk, const Block *block) {
     return true;
 }
 
-// Whether `op`, which comes later, is in the same block as `first`, at any depth.
-static bool dominates(const LoopAnalysis *facts, const Op *first, const Op *op) {
-    const Op *parent = loop_parent(facts, first);
-    while (op && loop_parent(facts, op) != parent)
-        op = loop_parent(facts, op);
-    return op && loop_side(facts, op) == loop_side(facts, first);
-}
-
-bool begins_private(const VectorLoop *analysis, const Op *store) {
-    const Variable *variable = store->access.variable;
-    const VariableAccesses *used = loop_accesses(analysis->facts, variable);
-    bool begins = pointer_map_get(&analysis->privates, variable) &&
-                  used->accesses.items[0] == store &&
-                  view_is_whole(store->access.view, variable->type);
-    vec_each (access, &used->accesses)
-        begins = begins && dominates(analysis->facts, store, *access);
-    return begins;
-}
-
 // Each trip writes it before reading it, and nothing outside the loop touches it.
 static bool can_privatise(Arena *arena, const VectorLoop *analysis, const VariableAccesses *used,
                           const int *accesses) {
@@ -363,54 +311,6 @@ static bool can_privatise(Arena *arena, const VectorLoop *analysis, const Variab
            variable->type->rank < MAX_AXES &&
            variable->type->count <= (analysis->serial ? MOST_ROW_ELEMENTS : FEW_SUMMED_ELEMENTS) &&
            trips_write_first(arena, analysis->loop, variable);
-}
-
-// Whether the trips that reach `outer` all reach `op`, which is inside it, and as often.
-static bool runs_together(const VectorLoop *analysis, const Op *op, const Op *outer) {
-    while ((op = loop_parent(analysis->facts, op)) != outer)
-        if (op->kind == OP_IF
-                ? varies_by_trip(analysis, op)
-                : is_uneven_loop(analysis, op) || op->kind == OP_LOOP || loop_breaks(op))
-            return false;
-    return true;
-}
-
-// A store may also be in a loop that the trips leave at different times, if none looks afterwards.
-static bool stays_uniform(const VectorLoop *analysis, const VariableAccesses *used) {
-    const LoopAnalysis *facts = analysis->facts;
-    const Op *scope = loop_parent(facts, used->accesses.items[0]),
-             *inner = vec_last(&used->accesses);
-    while (loop_parent(facts, inner) != scope)
-        inner = loop_parent(facts, inner);
-    bool is_left = inner->kind == OP_LOOP ||
-                   (inner->kind == OP_FOR && !varies_by_trip(analysis, inner->operands[0]));
-    vec_each (item, &used->accesses) {
-        const Op *op = *item, *outer = op;
-        while (outer != scope && (outer != inner || !is_left))
-            outer = loop_parent(facts, outer);
-        if (op->kind != OP_LOAD &&
-            (varies_by_trip(analysis, op) || !runs_together(analysis, op, outer)))
-            return false;
-    }
-    return true;
-}
-
-// Takes all private scalars for uniform, and then drops those that prove not to be.
-static void find_uniform_variables(Arena *arena, VectorLoop *analysis) {
-    vec_each (used, &analysis->facts->variables)
-        if (!(*used)->variable->type->rank && (*used)->accesses.items[0]->kind == OP_STORE &&
-            begins_private(analysis, (*used)->accesses.items[0]))
-            *pointer_map_slot(arena, &analysis->uniform, (*used)->variable) = *used;
-    for (int round = 0, dropped = 1; dropped; round++) {
-        loop_run_in_step(analysis->facts, &analysis->uniform);
-        dropped = 0;
-        vec_each (used, &analysis->facts->variables)
-            if (pointer_map_get(&analysis->uniform, (*used)->variable) &&
-                (round >= MOST_UNIFORM_ROUNDS || !stays_uniform(analysis, *used))) {
-                *pointer_map_slot(arena, &analysis->uniform, (*used)->variable) = NULL;
-                dropped++;
-            }
-    }
 }
 
 static bool check_inner_loops(VectorLoopWalk *walk, const Block *block) {
@@ -449,11 +349,11 @@ static bool plan_checks(VectorLoopWalk *walk) {
                                 loop_parent(analysis->facts, late) != analysis->loop);
     if (analysis->defers && unusual)
         return refuse(analysis, REFUSED_OP, unusual);
-    if (walk->checks.count && (!walk->for_cpu || analysis->trips < LONG_TRIPS))
+    if (walk->checks.count && (!walk->analysis->for_cpu || analysis->trips < LONG_TRIPS))
         return refuse(analysis, REFUSED_OP, walk->checks.items[0]);
     walk->is_speculative |= analysis->strays || walk->is_uneven;
     analysis->strays |= walk->is_uneven;
-    return !walk->is_uneven || (walk->for_cpu && analysis->trips >= LONG_TRIPS);
+    return !walk->is_uneven || (walk->analysis->for_cpu && analysis->trips >= LONG_TRIPS);
 }
 
 // What one lane pays for an Op, in scalar operations.
@@ -503,18 +403,50 @@ static void find_row(Ir *ir, Arena *arena, VectorLoop *analysis, const VariableA
     *pointer_map_slot(arena, &analysis->rows, used->variable) = arena_copy(arena, &row, sizeof row);
 }
 
+// Whether the trips depend on each other only by an element that all load, and that one of them may
+// then store, as `d[i, k]` is in the inner loop of Floyd and Warshall.
+static bool find_pivot(Arena *arena, VectorLoop *analysis, const VariableAccesses *used) {
+    const Op *store = vec_last(&used->accesses), *pivot = NULL;
+    if (analysis->has_inner_loop || analysis->facts->may_stop || !analysis->for_cpu ||
+        analysis->trips < 2L * LONG_TRIPS || store->kind != OP_STORE ||
+        store->access.view->type->rank)
+        return false;
+    Movement movement = access_movement(analysis, store);
+    VariableAccesses others = {.variable = used->variable};
+    vec_each (item, &used->accesses) {
+        const Op *op = *item;
+        if (op->kind == OP_LOAD && !op->type->rank &&
+            loop_view_is_fixed(analysis->facts, op->access.view) &&
+            loop_may_speculate(analysis->facts, op) &&
+            (!pivot || view_equal(pivot->access.view, op->access.view)))
+            pivot = pivot ? pivot : op;
+        else if (op->kind == OP_LOAD || op == store)
+            vec_push(arena, &others.accesses, op);
+        else
+            return false;
+    }
+    if (!pivot || movement.kind != MOVES_EVENLY || movement.step != 1 ||
+        loop_index_movement(analysis->facts, store->access.view->axes[movement.axis].start).rest !=
+            VARIANCE_INVARIANT ||
+        loop_carried_dependence(analysis->facts, &others))
+        return false;
+    analysis->pivot = pivot;
+    return true;
+}
+
 static bool has_independent_trips(Arena *arena, VectorLoop *analysis) {
     enum { MOST_ACCESSES = 64 }; // of a stored variable, since each pair is compared
     const Op *total = NULL;
     bool gains = false;
     vec_each (item, &analysis->facts->variables) {
         const VariableAccesses *used = *item;
-        if (!used->is_stored || is_private_to_trip(analysis, used->variable) ||
-            pointer_map_get(&analysis->uniform, used->variable))
+        if (!used->is_stored || is_private_to_trip(analysis, used->variable))
             continue;
         if (used->accesses.count > MOST_ACCESSES)
             return false;
         const Op *store = loop_carried_dependence(analysis->facts, used);
+        if (store && !analysis->pivot && find_pivot(arena, analysis, used))
+            continue;
         const Recurrence *recurrence = store && !analysis->has_inner_loop
                                            ? find_recurrence(arena, analysis->facts, used)
                                            : NULL;
@@ -529,13 +461,16 @@ static bool has_independent_trips(Arena *arena, VectorLoop *analysis) {
         gains |= recurrence->kind != RECURRENCE_TOTAL;
     }
     // LLVM vectorises a loop that has only totals, and keeps them in registers.
+    if (analysis->pivot && analysis->recurrences.count)
+        return refuse(analysis, REFUSED_DEPENDENCE, analysis->pivot);
     return gains || !total || refuse(analysis, REFUSED_DEPENDENCE, total);
 }
 
 // `analysis` has the loop, its trips, and the way to try.
-static bool fits(Ir *ir, Arena *arena, const int *accesses, bool for_cpu, VectorLoop *analysis) {
+static bool fits(Ir *ir, Arena *arena, const int *accesses, VectorLoop *analysis) {
     const Op *loop = analysis->loop;
-    VectorLoopWalk walk = {.arena = arena, .analysis = analysis, .for_cpu = for_cpu};
+    VectorLoopWalk walk = {.arena = arena, .analysis = analysis};
+    bool for_cpu = analysis->for_cpu;
     analysis->widest = 1;
     if (!check_ops(&walk, &loop->blocks[0], false) || (analysis->serial && walk.needs_last_axis))
         return false;
@@ -547,6 +482,10 @@ static bool fits(Ir *ir, Arena *arena, const int *accesses, bool for_cpu, Vector
             return false;
         if (can_privatise(arena, analysis, *used, accesses))
             *pointer_map_slot(arena, &analysis->privates, variable) = *used;
+        else if (for_cpu && analysis->has_inner_loop && analysis->trips >= LONG_TRIPS &&
+                 !variable->type->rank && !variable->scheduled &&
+                 is_total(analysis->facts, *used, &(OpKind){0}))
+            *pointer_map_slot(arena, &analysis->totals, variable) = *used;
         else if (analysis->serial)
             find_row(ir, arena, analysis, *used);
         has_arrays |=
@@ -558,7 +497,11 @@ static bool fits(Ir *ir, Arena *arena, const int *accesses, bool for_cpu, Vector
     if (analysis->serial && !has_arrays)
         return false;
     analysis->lanes_last = analysis->serial || (walk.reduces_inside && !walk.needs_last_axis);
-    find_uniform_variables(arena, analysis);
+    find_uniform_accesses(arena, analysis);
+    vec_each (used, &analysis->facts->variables)
+        vec_each (access, &(*used)->accesses)
+            analysis->picks |=
+                accesses_own(analysis, *access) && access_movement(analysis, *access).axis >= 0;
     if (!check_inner_loops(&walk, &loop->blocks[0]) || !plan_checks(&walk) ||
         !check_accesses(&walk, &loop->blocks[0]))
         return false;
@@ -608,17 +551,21 @@ bool analyse_vector_loop(Ir *ir, Arena *arena, const Op *loop, const int *access
                          VectorLoop *analysis) {
     int64_t trips = constant_trips(loop);
     bool blocks = unit.registers, has_gathers = unit.register_bytes >= 32;
-    *analysis =
-        (VectorLoop){.loop = loop, .trips = trips, .serial = true, .has_gathers = has_gathers};
+    *analysis = (VectorLoop){.loop = loop,
+                             .trips = trips,
+                             .serial = true,
+                             .for_cpu = blocks,
+                             .has_gathers = has_gathers};
     if (!trips)
         return refuse(analysis, REFUSED_TRIPS, NULL);
     if (blocks && trips >= LEAST_SERIAL_TRIPS && has_serial_loops(arena, &loop->blocks[0]) &&
-        fits(ir, arena, accesses, blocks, analysis))
+        fits(ir, arena, accesses, analysis))
         return true;
     *analysis = (VectorLoop){.loop = loop,
                              .trips = trips,
+                             .for_cpu = blocks,
                              .has_gathers = has_gathers,
                              .only_sums = blocks && has_only_sums(&loop->blocks[0]),
                              .turns = blocks && trips >= LONG_TRIPS && is_transpose(arena, loop)};
-    return trips >= 2 && fits(ir, arena, accesses, blocks, analysis);
+    return trips >= 2 && fits(ir, arena, accesses, analysis);
 }

@@ -17,26 +17,30 @@ typedef struct {
     int64_t trips;
     int64_t widest; // the most elements in one of its values
     bool has_inner_loop;
-    bool across;       // a long loop inside jumps through what this one walks closely
-    bool only_sums;    // it has loops inside, and block_accumulators() will take them all
-    bool slides;       // it reads slices that overlap from trip to trip
-    bool gathers;      // it reads at indices that don't step evenly
-    bool diverges;     // its trips may leave a loop inside at different times
-    bool lanes_last;   // a loop inside reduces short axes, so vectors must run across the trips
-    bool serial;       // the loops inside are scalar recurrences, so the same holds; see rows.h
-    bool turns;        // it walks down a column in each trip, and so is a transpose as a whole
-    bool scans;        // it has a running sum, or the like
-    bool picks;        // its trips take different entries of a private array
-    bool shifts;       // it has a MOVES_ASTRAY
-    bool defers;       // a fault waits for the trips before its own; see vectorise_control.c
-    bool strays;       // the index of a trip that makes no access may be out of range
-    bool has_gathers;  // the CPU has an instruction for them
-    int lane_bytes;    // of the widest element in a private variable, or 0
-    Map recurrences;   // by their loads
-    Map privates;      // the Variables that each trip has to itself
-    Map uniform;       // those of them that hold the same in all trips
-    Map rows;          // for each Variable whose rows are transposed, their Row
-    Refusal refusal;   // if it can't be vectorised
+    bool across;        // a long loop inside jumps through what this one walks closely
+    bool only_sums;     // it has loops inside, and block_accumulators() will take them all
+    bool slides;        // it reads slices that overlap from trip to trip
+    bool gathers;       // it reads at indices that don't step evenly
+    bool diverges;      // its trips may leave a loop inside at different times
+    bool lanes_last;    // a loop inside reduces short axes, so vectors must run across the trips
+    bool serial;        // the loops inside are scalar recurrences, so the same holds; see rows.h
+    bool turns;         // it walks down a column in each trip, and so is a transpose as a whole
+    bool scans;         // it has a running sum, or the like
+    bool picks;         // its trips take different entries of a private array
+    bool gathers_words; // see gathers_from_row()
+    bool shifts;        // it has a MOVES_ASTRAY
+    bool defers;        // a fault waits for the trips before its own; see vectorise_control.c
+    bool strays;        // the index of a trip that makes no access may be out of range
+    bool for_cpu;       // and not for an array's core
+    bool has_gathers;   // the CPU has an instruction for them
+    int lane_bytes;     // of the widest element in a private variable, or 0
+    const Op *pivot; // NULL, or the load of the one element that the trips depend on each other by
+    Map recurrences; // by their loads
+    Map privates;    // the Variables that each trip has to itself
+    Map totals;      // the scalars that it only adds to, of which each lane has a part
+    Map uniform;     // the accesses to those at which all trips have the same scalar
+    Map rows;        // for each Variable whose rows are transposed, their Row
+    Refusal refusal; // if it can't be vectorised
     const Op *culprit; // of that, or NULL
 } VectorLoop;
 
@@ -66,26 +70,17 @@ bool analyse_vector_loop(Ir *ir, Arena *arena, const Op *loop, const int *access
                          VectorLoop *analysis);
 bool varies_by_trip(const VectorLoop *analysis, const Op *op);
 bool is_private_to_trip(const VectorLoop *analysis, const Variable *variable);
-// Whether all that a trip does with a private variable follows this store of the whole.
-bool begins_private(const VectorLoop *analysis, const Op *store);
 // The view of a load or a store within its Row, if it has one, and else its own.
 View view_in_row(const VectorLoop *analysis, const Op *op);
 // Whether a load is made, and transposed, once for a group, and not in each trip of an inner loop.
 bool is_read_once(const VectorLoop *analysis, const Op *op);
-// Whether an inner loop has a `break` of its own.
-bool loop_breaks(const Op *loop);
 // Of a view, a load or a store, whose view is taken within its Row.
 Movement access_movement(const VectorLoop *analysis, const Op *op);
 Movement view_movement(const VectorLoop *analysis, const View *view);
 // Whether it is of a value or a variable that has an axis for the trips.
 bool accesses_own(const VectorLoop *analysis, const Op *op);
-// Whether an i32 goes up by `*step` in each trip, though it may wrap.
-bool steps_with_trips(const VectorLoop *analysis, const Op *op, int64_t *step);
-// Whether the branches around a check already keep its index in range.
-bool check_is_implied(const VectorLoop *analysis, const Op *check);
-// Whether the trips differ in its bounds.
-bool is_uneven_loop(const VectorLoop *analysis, const Op *op);
 // Whether it is built in groups that fit the registers.
 static inline bool has_small_groups(const VectorLoop *analysis) {
-    return analysis->has_inner_loop || analysis->picks || analysis->shifts || analysis->defers;
+    return analysis->has_inner_loop || analysis->picks || analysis->shifts || analysis->defers ||
+           analysis->gathers_words || analysis->pivot;
 }

@@ -54,6 +54,35 @@ static Op *enter_stopped(TripGroup *group) {
     return build_binary(builder, OP_LT, trip_numbers(group), stopped);
 }
 
+Op *enter_passes(TripGroup *group) {
+    Builder *builder = &group->builder;
+    const VectorLoop *analysis = group->analysis;
+    const Op *store =
+        vec_last(&loop_accesses(analysis->facts, analysis->pivot->access.variable)->accesses);
+    int axis = access_movement(analysis, store).axis;
+    const ViewAxis *alongs[] = {&analysis->pivot->access.view->axes[axis],
+                                &store->access.view->axes[axis]};
+    Affine distance = {.offset = alongs[0]->offset - alongs[1]->offset};
+    for (int i = 0; i < 2; i++) {
+        Affine start = affine_of(alongs[i]->start);
+        for (AffineTerm *term = start.terms; term < start.terms + start.count; term++)
+            term->value = term->value == analysis->loop
+                              ? group->first
+                              : build_invariant(builder, analysis->facts, term->value);
+        distance.terms[distance.count++] = (AffineTerm){build_affine(builder, &start), i ? -1 : 1};
+    }
+    Op *trip = build_convert(builder, ELEMENT_U32, build_affine(builder, &distance));
+    Op *is_here =
+        build_binary(builder, OP_LT, trip, build_integer(builder->ir, ELEMENT_U32, group->trips));
+    Op *pass = build_for(
+        builder, build_i32(group, 0),
+        build_ternary(builder, OP_SELECT, is_here, build_i32(group, 2), build_i32(group, 1)), 1);
+    builder->block = pass->blocks;
+    Op *is_later = build_binary(builder, OP_LT, trip,
+                                build_convert(builder, ELEMENT_U32, trip_numbers(group)));
+    return build_binary(builder, OP_EQ, is_later, build_convert(builder, ELEMENT_BOOL, pass));
+}
+
 void begin_checks(TripGroup *group) {
     if (!group->analysis->defers)
         return;

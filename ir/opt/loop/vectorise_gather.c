@@ -79,13 +79,20 @@ static Op *gather_in_word(TripGroup *group, Op *row, Op *base, int64_t offset, G
     first = build_binary(builder, OP_MAX, first, build_i32(group, 0));
     first = build_binary(builder, OP_MIN, first, build_i32(group, last));
     Op *words = build_gather(builder, build_unfold(builder, row, 0, last + 1, 1), first);
-    Element whole = element_integer(word.elements * element_bytes(element), false);
-    words = build_reshape(builder, build_bitcast(builder, whole, words), 1, &group->trips);
+    int bytes = element_bytes(element);
+    int64_t halves[] = {group->trips, word.elements * bytes / 4, 4 / bytes};
+    words = build_reshape(builder, words, 2 + (bytes < 4), halves);
+    words = build_reshape(builder, build_bitcast(builder, ELEMENT_U32, words), 2, halves);
     Op *bits = build_binary(builder, OP_MUL, build_binary(builder, OP_SUB, indices, first),
-                            build_i32(group, 8L * element_bytes(element)));
-    bits = build_binary(builder, OP_AND, bits, build_i32(group, 8L * element_bytes(whole) - 1));
-    Op *own = build_convert(builder, element_integer(element_bytes(element), false),
-                            build_binary(builder, OP_SHR, words, bits));
+                            build_i32(group, 8L * bytes));
+    View low = view_index(builder->ir, words->type, 1, 0);
+    View high = view_index(builder->ir, words->type, 1, halves[1] - 1);
+    Op *own =
+        build_ternary(builder, OP_SELECT, build_binary(builder, OP_LT, bits, build_i32(group, 32)),
+                      build_view(builder, words, &low), build_view(builder, words, &high));
+    own = build_binary(builder, OP_SHR, own,
+                       build_binary(builder, OP_AND, bits, build_i32(group, 32 - 8L * bytes)));
+    own = build_convert(builder, element_integer(bytes, false), own);
     return build_bitcast(builder, element, own);
 }
 

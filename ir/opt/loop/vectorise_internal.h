@@ -2,6 +2,7 @@
 #pragma once
 
 #include "ir/copy.h"
+#include "ir/opt/loop/divergence.h"
 #include "ir/opt/loop/gather_analysis.h"
 
 // The varying conditions around a statement, innermost first.
@@ -55,6 +56,8 @@ Op *read_source(TripGroup *group, const Op *op, const View *view);
 Op *vectorise_read(TripGroup *group, const Op *op);
 void vectorise_store(TripGroup *group, const Op *op, const Guard *guard);
 void clear_privates(TripGroup *group);
+// Clears the lanes' parts of each total, or adds them to it.
+void move_totals(TripGroup *group, bool back);
 void move_rows(TripGroup *group, bool back);
 
 // vectorise_gather.c
@@ -68,6 +71,9 @@ Op *vectorise_gather(TripGroup *group, const Op *op);
 Op *condition_of(TripGroup *group, const Guard *guard);
 Op *trips_within(TripGroup *group, const Guard *guard);
 void vectorise_inner_loop(TripGroup *group, const Op *loop, const Guard *guard);
+// Goes on building in a loop that runs the group twice if it has the trip that stores the pivot:
+// up to that one, and then the others. Gives the trips of the present pass.
+Op *enter_passes(TripGroup *group);
 void begin_checks(TripGroup *group);
 void vectorise_check(TripGroup *group, const Op *check, const Guard *guard);
 void end_checks(TripGroup *group);
