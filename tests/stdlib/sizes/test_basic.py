@@ -21,6 +21,7 @@ check_table("basic", [
     Row("sum<f32, f32, 200_003>", sampled=True),
     Row("sum<cf32, cf32, 20_011>", sampled=True),
     Row("sum<u8, u32, 1_000_003>"),
+    Row("sum<f32, f32, 150_001, CORES = 1>", sampled=True),
     Row("split<f32, 1_048_576>"),
     Row("join<i16, 65_536>"),
 ])

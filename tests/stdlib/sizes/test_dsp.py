@@ -58,6 +58,7 @@ check_table("dsp", [
     Row("real_pfb<1_024, 16, 64>"),
     Row("mean_power<4_096, 300>"),
     Row("mean_power<999, 3>"),
+    Row("mean_power<67, 100>", sampled=True),
     Row("power_spectrum<ci16, 4_096, 16>"),
     Row("power_spectrum<i16, 1_001, 5>"),
 ])

@@ -30,6 +30,7 @@ check_table("linalg", [
     Row("matvec<i8, i32, 11_008, 4096>", limit={"npu2": "stream memory"}),
     Row("matvec<bf16, f32, 1009, 4999>", sampled=True),
     Row("matvec<cf64, cf64, 3, 30_011>"),
+    Row("matvec<f32, f32, 5, 70_001>", sampled=True),
     Row("quantised_matvec<i4, bf16, 2048, 2048, 32>"),
     Row("quantised_matvec<u4, f32, 1009, 264, 8>"),
     Row("quantised_matvec<i4, f32, 4096, 11_008, 32>", runs=False),
