@@ -29,6 +29,10 @@ typedef struct {
     StrideMap rows, steps;
 } LeftFactor;
 
+static inline bool left_is_plain(const LeftFactor *left) {
+    return left->rows.rank <= 1 && left->steps.rank <= 1;
+}
+
 typedef struct {
     Emitter *emitter;
     const Op *op;

@@ -51,18 +51,15 @@ static int64_t run_steps(const Matmul *product, const LeftFactor *left) {
     return last >= 0 && left->steps.strides[last] == product->depth ? left->steps.dims[last] : 1;
 }
 
-static bool is_plain(const LeftFactor *left) {
-    return left->rows.rank <= 1 && left->steps.rank <= 1;
-}
-
 bool left_find(const Matmul *product, const Op *a, LeftFactor *left) {
     ArrayPlace place;
     if (!emitter_trace_place(product->emitter, a, &place) || !split_axes(product, &place, left))
         return false;
     int64_t run = run_steps(product, left);
-    return is_plain(left) || (!place.memref->in_registers && runs_forwards(&place.stride_map) &&
-                              run * product->depth >= LEAST_RUN &&
-                              (!product_is_tree(product) || run % product_groups(product) == 0));
+    return left_is_plain(left) ||
+           (!place.memref->in_registers && runs_forwards(&place.stride_map) &&
+            run * product->depth >= LEAST_RUN &&
+            (!product_is_tree(product) || run % product_groups(product) == 0));
 }
 
 LeftFactor left_place(const Matmul *product, const Op *a) {
@@ -118,7 +115,7 @@ LeftRow left_row(const Matmul *product, const LaneMap *first, int row) {
     const LeftFactor *left = &product->a;
     LaneMap index = lane_map_subset(code->arena, first, (int[]){0}, 1);
     index = lane_map_spread(code->arena, &index, row, 1, 1);
-    if (is_plain(left))
+    if (left_is_plain(left))
         return (LeftRow){left->memref, offsets_in(code, &index, &left->rows)};
     Element element = left->memref->element;
     LLVMValueRef offset = offset_of(code, &index, &left->rows);
@@ -144,7 +141,7 @@ LaneMap left_step(const Matmul *product, StepIndex index) {
     if (index.counter)
         step = lane_map_with_term(code->arena, &step, index.counter,
                                   index.by_one ? 1 : UNROLLED_STEPS);
-    if (is_plain(left) || !index.counter) {
+    if (left_is_plain(left) || !index.counter) {
         step = lane_map_spread(code->arena, &step, index.step, 1, 1);
         return offsets_in(code, &step, &left->steps);
     }

@@ -5,6 +5,8 @@
 
 #include <math.h>
 
+enum { MOST_POINTED_ROWS = 8 };
+
 // Cycles for one step of a block: two multiply-adds or two loads in each, and four of latency.
 static double block_cycles(int64_t rows, int64_t vectors) {
     return rows && vectors ? (double)max64(max64(rows * vectors, rows + vectors), 8) / 2 +
@@ -52,13 +54,15 @@ void product_choose_block(Matmul *product) {
     int64_t height = product_height(product);
     int64_t width = ceil_divide(product->op->type->dims[1], product->lanes);
     product->left_steps = steps_in_one_load(product);
+    // Rows that lie unevenly take a general register each.
+    int64_t most_rows = left_is_plain(&product->a) ? MOST_ROWS : MOST_POINTED_ROWS;
     double best = INFINITY;
     for (int64_t v = 1; v <= min64(width, MOST_VECTORS); v++) {
         int64_t columns = v * product->lanes, panel = product->b.stride_map.dims[AXIS_IN_PANEL];
         if (product->b.stride_map.dims[AXIS_PANELS] > 1 && columns % panel && panel % columns)
             continue;
         int64_t strips = width / v;
-        for (int64_t r = 1; r <= min64(height, MOST_ROWS); r++) {
+        for (int64_t r = 1; r <= min64(height, most_rows); r++) {
             // With more sums than this, LLVM's scheduler spills some even though all would fit.
             if (4 * r * v > 3L * registers || registers_needed(product, r, v) > registers)
                 break;
