@@ -60,6 +60,8 @@ Op *build_gather(Builder *builder, Op *table, Op *indices);
 Op *build_reduce(Builder *builder, OpKind combine, Op *value, int axis);
 // One step of such a reduction.
 Op *build_combine(Builder *builder, OpKind combine, Op *partial, Op *entry);
+// All its steps on these entries, in the order that reduce_partials() describes. It spoils them.
+Op *build_combined(Builder *builder, OpKind combine, Op **entries, int count, int partials);
 Op *build_mmul(Builder *builder, Op *acc, Op *a, Op *b, SumOrder order);
 // Not evaluated, whatever the arguments: see evaluate_call().
 Op *build_call(Builder *builder, const Function *callee, Op *const *arguments);

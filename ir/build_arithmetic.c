@@ -172,6 +172,15 @@ Op *build_combine(Builder *builder, OpKind combine, Op *partial, Op *entry) {
                          combined);
 }
 
+Op *build_combined(Builder *builder, OpKind combine, Op **entries, int count, int partials) {
+    for (int i = partials; i < count; i++)
+        entries[i % partials] = build_combine(builder, combine, entries[i % partials], entries[i]);
+    for (int half = partials / 2; half; half /= 2)
+        for (int i = 0; i < half; i++)
+            entries[i] = build_combine(builder, combine, entries[i], entries[i + half]);
+    return entries[0];
+}
+
 Op *build_mmul(Builder *builder, Op *acc, Op *a, Op *b, SumOrder order) {
     const Type *shape = type_array(builder->ir, acc->type->element, 2,
                                    (int64_t[]){a->type->dims[0], b->type->dims[1]});

@@ -306,13 +306,29 @@ static Op *unrepeated(Canonicaliser *r, Op *value) {
     return pick(r, value, &view);
 }
 
+// The elements of the array that a value is picked from.
+static int64_t source_count(const Op *value) {
+    while (value->kind == OP_VIEW || value->kind == OP_CONVERT)
+        value = value->operands[0];
+    return (value->kind == OP_LOAD ? value->access.variable->type : value->type)->count;
+}
+
 // A CPU has no instruction for `srs` or for a complex product, and their parts can be narrowed and
 // merged like any others. The last operand takes the most work, which is done before it is
 // repeated.
 static Op *lower(Canonicaliser *r, const Op *old, Op *const *operands) {
     Op *own[3] = {0};
-    for (int i = 0; i < old->operand_count; i++)
-        own[i] = i == old->operand_count - 1 ? unrepeated(r, operands[i]) : operands[i];
+    int last = old->operand_count - 1;
+    for (int i = 0; i <= last; i++)
+        own[i] = operands[i];
+    // So that should be the taps, wherever the order of the factors changes no bit.
+    if (op_is_complex(old->kind) &&
+        (old->kind == OP_COMPLEX_MUL || !element_is_float(old->type->element)) &&
+        source_count(operands[last - 1]) < source_count(operands[last])) {
+        own[last - 1] = operands[last];
+        own[last] = operands[last - 1];
+    }
+    own[last] = unrepeated(r, own[last]);
     r->optimiser->has_lowered = true;
     return old->kind == OP_SRS
                ? build_lowered_srs(&r->builder, old, own[0], own[1])

@@ -6,8 +6,10 @@
 #include "ir/opt/dce.h"
 #include "ir/opt/if_convert.h"
 #include "ir/opt/in_place.h"
+#include "ir/opt/loop/normalise.h"
 #include "ir/opt/loop/promote.h"
 #include "ir/opt/loop/register_block.h"
+#include "ir/opt/loop/split.h"
 #include "ir/opt/loop/totals.h"
 #include "ir/opt/loop/unroll.h"
 #include "ir/opt/loop/vectorise.h"
@@ -15,8 +17,8 @@
 #include "ir/opt/tabulate.h"
 #include "ir/opt/trim_fill.h"
 
-// Each round finds the contractions in what the one before left of its nests.
-enum { CONTRACTION_ROUNDS = 3 };
+// Each round works on what the one before left of the nests.
+enum { NORMALISING_ROUNDS = 4, CONTRACTION_ROUNDS = 3 };
 
 // Makes the first kind of change that applies. Each needs the function canonicalised before the
 // next.
@@ -29,16 +31,25 @@ static bool rewrite_loops(const Optimiser *o, Function *function) {
            block_accumulators(ir, function, o->unit, false) || promote_elements(ir, function);
 }
 
+static Function *contract(Optimiser *o, Function *function) {
+    for (int round = 0;
+         round < CONTRACTION_ROUNDS && rewrite_contractions(o->ir, function, o->unit); round++)
+        function = canonicalise_function(o, function, NULL);
+    return function;
+}
+
 static Function *optimise(Optimiser *o, const Function *function, const Constant *const *known) {
     Function *canonical = canonicalise_function(o, function, known);
     // What was lowered has yet to be simplified.
     if (remove_continues(o->ir, canonical) || o->has_lowered)
         canonical = canonicalise_function(o, canonical, NULL);
-    if (o->unit.registers && if_convert_choices(o->ir, canonical))
+    if (if_convert_choices(o->ir, canonical))
         canonical = canonicalise_function(o, canonical, NULL);
-    for (int round = 0;
-         round < CONTRACTION_ROUNDS && rewrite_contractions(o->ir, canonical, o->unit); round++)
+    for (int round = 0; round < NORMALISING_ROUNDS && normalise_loops(o->ir, canonical); round++)
         canonical = canonicalise_function(o, canonical, NULL);
+    canonical = contract(o, canonical);
+    if (split_ragged_tiles(o->ir, canonical))
+        canonical = contract(o, canonicalise_function(o, canonical, NULL));
     while (rewrite_loops(o, canonical))
         canonical = canonicalise_function(o, canonical, NULL);
     if (o->unit.registers && divide_totals(o->ir, canonical, o->unit.task_elements))

@@ -222,6 +222,24 @@ static Op *simplify_gather(Builder *builder, Op *table, const Op *indices) {
     return build_concat(builder, slices, found, 0);
 }
 
+// The sum of a list is its entries added one to another, so the list need never exist.
+static Op *simplify_sum_of_list(Builder *builder, const Op *reduce, const Op *list) {
+    int axis = reduce->reduce.axis, count = list->operand_count;
+    if (list->kind != OP_CONCAT || list->axis != axis || list->type->dims[axis] != count ||
+        reduce->reduce.combine != OP_ADD || reduce->type->count == 1)
+        return NULL;
+    int64_t strides[MAX_RANK];
+    type_strides(list->type, strides);
+    Op **entries = arena_array(builder->ir->arena, Op *, count);
+    for (int i = 0; i < count; i++) {
+        View view = view_index(builder->ir, list->operands[i]->type, axis, 0);
+        entries[i] = build_compact_view(builder, list->operands[i], &view);
+    }
+    return build_combined(
+        builder, OP_ADD, entries, count,
+        element_is_float(list->type->element) ? reduce_partials(count, strides[axis]) : 1);
+}
+
 static bool follows_product(const Op *op, int *budget) {
     for (int i = 0; op_is_elementwise(op->kind) && i < op->operand_count && --*budget > 0; i++)
         if (follows_product(op->operands[i], budget))
@@ -288,6 +306,8 @@ Op *simplify(Builder *builder, const Op *op, Op *const *operands, const View *vi
         Op *slices = simplify_gather(builder, a, b);
         return slices ? slices : simplify_permutation(builder, a, b);
     }
+    if (op->kind == OP_REDUCE)
+        return simplify_sum_of_list(builder, op, a);
     Op *before_reshape = simplify_reshaped_product(builder, op, operands);
     if (before_reshape)
         return before_reshape;

@@ -71,7 +71,10 @@ class Operand:
 class Contractions(Idioms):
     def enter(self, loops, length):
         """Begins one loop or two over an axis, and gives the text of its index."""
-        way = self.choose.pick(["for"] * 4 + ["blocks", "range", "unroll for"])
+        way = self.choose.pick(["for"] * 6 + ["blocks", "range", "unroll for", "while", "running",
+                                              "tiles", "divided"])
+        if way in ("while", "running", "tiles", "divided"):
+            return getattr(self, f"enter_{way}")(loops, length)
         if way in ("blocks", "range") and length % 2 == 0:
             outer = loops.enter_context(self.loop(length // 2))
             if way == "blocks":
@@ -82,6 +85,57 @@ class Contractions(Idioms):
         unrolls = way == "unroll for" and length * self.unrolled <= 48
         self.unrolled *= length if unrolls else 1
         return loops.enter_context(self.loop(length, "unroll for" if unrolls else "for"))
+
+    def enter_while(self, loops, length):
+        choose, name = self.choose, self.program.name("n")
+        first, step = choose.pick([0, 0, 3]), choose.pick([1, 1, 1, -1])
+        kind = choose.pick(["i32", "i32", "i64", "u8" if step > 0 else "i16"])
+        end = first + step * length
+        test = choose.pick([f"{name} != {end}", *(
+            [f"{name} < {end}", f"{name} <= {end - 1}", f"{end} > {name}"] if step > 0 else
+            [f"{name} > {end}", f"{name} >= {end + 1}"])])
+        self.lines.append(f"var {name}: {kind} = {first};")
+        loops.callback(lambda: choose.chance(0.2) and self.lines.append(f"h += u32({name});"))
+        breaks = choose.chance(0.2)
+        loops.enter_context(self.braces("while true" if breaks else f"while {test}"))
+        if breaks:
+            self.lines.append(f"if !({test}) {{ break; }}")
+        index = self.bound(f"{step} * (i32({name}) - {first})")
+        self.advance(loops, f"{name} {'+' if step > 0 else '-'}= 1;")
+        return index
+
+    def advance(self, loops, statement):
+        """Steps a variable at the start of a trip, or at its end."""
+        if self.choose.chance(0.3):
+            self.lines.append(statement)
+        else:
+            loops.callback(lambda: self.lines.append(statement))
+
+    def enter_running(self, loops, length):
+        name = self.program.name("n")
+        self.lines.append(f"var {name} = 5;")
+        loops.enter_context(self.loop(length))
+        index = self.bound(f"{name} - 5")
+        self.advance(loops, f"{name} += 1;")
+        return index
+
+    def enter_tiles(self, loops, length):
+        size, first = self.choose.pick([4, 5, 16]), self.program.name("c")
+        loops.enter_context(self.braces(f"for {first} in 0..{length} step {size}"))
+        inner = self.program.name("c")
+        head = f"for {inner} in {first}..min({first} + {size}, {length})"
+        # Other loops may come between the two.
+        self.tiles.append(head)
+        return inner
+
+    def end_tiles(self, loops):
+        while self.tiles:
+            loops.enter_context(self.braces(self.tiles.pop(self.choose.pick([0, -1]))))
+
+    def enter_divided(self, loops, length):
+        part = self.choose.pick([part for part in (2, 3, 4, 1) if length % part == 0])
+        counter = loops.enter_context(self.loop(length))
+        return f"({counter} / {part} * {part} + {counter} % {part})"
 
     def add_product(self, target, wide, a, b, sums):
         way = self.choose.pick(["mac", "mac", "+=", "+=", "-=", "msc", "mul", "first", "square"])
@@ -120,12 +174,14 @@ class Contractions(Idioms):
     def finish(self, target, own, counter):
         self.lines.append(self.choose.pick([
             f"{target} = {own};", f"{target} = {own};", f"{target} += max({own}, 0);",
+            f"{target} += {own};", f"{target} -= {own};",
+            f"{own} += 3; if any([{own} < 0]) {{ {own} = 1; }} {target} = {own};",
             f"{target} = {own} * typeof({own})({counter});",
             f"if any([{own} > 0]) {{ {target} = {own}; }}"]))
 
     def contraction(self):
         """Gives the array of sums."""
-        choose, self.unrolled = self.choose, 1
+        choose, self.unrolled, self.tiles = self.choose, 1, []
         *indices, lengths = choose.pick(WORKS)
         lengths = {axis: choose.pick(options) for axis, options in lengths.items()}
         *factors, result = (Operand(choose, text, lengths) for text in indices)
@@ -140,6 +196,7 @@ class Contractions(Idioms):
         outer = [axis for axis in axes if axis not in reduced or not is_private]
         with ExitStack() as loops:
             counters = {axis: self.enter(loops, lengths[axis]) for axis in outer if axis != sliced}
+            self.end_tiles(loops)
             last = [1, *counters.values()][-1]
             target, backwards = result.at(total.name, counters, sliced)
             own = target
@@ -149,6 +206,7 @@ class Contractions(Idioms):
             with ExitStack() as inner:
                 counters |= {axis: self.enter(inner, lengths[axis]) for axis in reduced
                              if axis not in outer and axis != sliced}
+                self.end_tiles(inner)
                 texts = []
                 for name, factor in zip(names, factors):
                     text, reverses = factor.at(name, counters, sliced)
@@ -162,6 +220,89 @@ class Contractions(Idioms):
                 self.finish(target, own, last)
         return total
 
+    def keep_inside(self, loops, index, low, high):
+        """Leaves out the trips in which an index is not from `low` to `high`."""
+        inside = self.choose.pick([f"{index} >= {low} && {index} <= {high}",
+                                   f"{index} < {high + 1} && {low - 1} < {index}"])
+        if self.choose.chance(0.4):
+            self.lines.append(f"if {index} < {low} || {index} > {high} {{ continue; }}")
+        else:
+            loops.enter_context(self.braces(f"if {inside}"))
+
+    def bordered(self):
+        """A filter or a convolution whose taps are left out beyond the ends of its input."""
+        choose = self.choose
+        wide = choose.pick(["i32", "i32", "f32", "f32", "f64"])
+        kind = choose.pick(["i8", "u8", "i16", wide])
+        is_row = choose.chance(0.5)
+        sizes = [*map(choose.pick, [[20, 45, 70]] if is_row else [[4, 7], [5, 18]])]
+        taps = [choose.pick([3, 11, 16] if is_row else [2, 3]) for _ in sizes]
+        depth, width = (1, 1) if is_row else (choose.pick([1, 4, 8]), choose.pick([1, 16]))
+        stride, sign = choose.pick([1, 1, 2]), choose.pick([1, 1, -1])
+        outputs = [size // stride + choose.pick([0, 2]) for size in sizes]
+        is_flat = choose.chance(0.2)
+        x = self.named(kind, [math.prod(sizes) * depth] if is_flat else [*sizes, depth])
+        w, total = self.named(kind, [*taps, depth, width]), self.variable(wide, [*outputs, width])
+        with ExitStack() as loops:
+            places = [loops.enter_context(self.loop(count)) for count in [*outputs, width]]
+            own = target = f"{total.name}[{', '.join(places)}]"
+            if choose.chance(0.5):
+                own = self.variable(wide, [], choose.pick(["0", target])).name
+                loops.callback(lambda: self.finish(target, own, places[0]))
+            picks, offsets = [], []
+            for place, size, count in zip(places, sizes, taps):
+                low, high = choose.pick([0, 0, 1]), size - choose.pick([1, 1, 2])
+                base = f"({stride} * {place} - {sign * choose.pick([1, count // 2])})"
+                way, tap = choose.pick(["guard", "guard", "bounds", "band"]), self.program.name("c")
+                if way == "guard":
+                    tap = loops.enter_context(self.loop(count))
+                    pick = self.bound(f"{base} + {sign} * {tap}")
+                    self.keep_inside(loops, pick, low, high)
+                elif way == "bounds":
+                    first, last = ((f"{low} - {base}", f"{high} - {base}") if sign > 0 else
+                                   (f"{base} - {high}", f"{base} - {low}"))
+                    loops.enter_context(
+                        self.braces(f"for {tap} in max(0, {first})..min({count}, {last} + 1)"))
+                    pick = f"({base} + {sign} * {tap})"
+                else:
+                    pick = loops.enter_context(self.loop(size))
+                    tap = self.bound(f"{sign} * ({pick} - {base})")
+                    self.keep_inside(loops, tap, 0, count - 1)
+                picks.append(pick)
+                offsets.append(tap)
+            c = loops.enter_context(self.loop(depth))
+            flat = picks[0] if is_row else f"({picks[0]} * {sizes[1]} + {picks[1]})"
+            sample = f"{x}[{flat} * {depth} + {c}]" if is_flat else f"{x}[{', '.join(picks)}, {c}]"
+            self.add_product(own, wide, f"({wide}({sample}){choose.pick(['', '', ' - 3'])})",
+                             f"{wide}({w}[{', '.join(offsets)}, {c}, {places[-1]}])", False)
+        return total
+
+    def listed(self):
+        """A filter that scatters its samples, sums a list, or gathers its windows."""
+        choose = self.choose
+        wide, count, taps = choose.pick(["i32", "f32"]), choose.pick([20, 67]), choose.pick([3, 12])
+        x, h = (self.named(choose.pick(["i16", wide]), [n]) for n in (count + taps - 1, taps))
+        way = choose.pick(["scatter", "scatter", "list", "gather"])
+        if way == "list":
+            terms = f"[{wide}({x}[t : t + {count}]) * {wide}({h}[t]) for t in 0..{taps}]"
+            return self.variable(wide, [count], f"sum({terms}, axis = 0)")
+        if way == "gather":
+            picks = f"reshape(iota({count}), {count}, 1)"
+            picks += f" + {choose.pick(['', 'reverse'])}(iota({taps}))"
+            terms = f"{wide}({x}[{picks}]) * {wide}({h})"
+            return self.variable(wide, [count], f"sum({terms}, axis = 1)")
+        total, lengths = self.variable(wide, [count + taps]), {"n": count, "k": taps}
+        with ExitStack() as loops:
+            at = {axis: loops.enter_context(self.loop(lengths[axis]))
+                  for axis in choose.pick(["nk", "kn", "n", "k"])}
+            start, sliced = " + ".join(at.values()), [lengths[a] for a in lengths if a not in at]
+            n, k = (at.get(axis, f"0:{lengths[axis]}") for axis in lengths)
+            place = f"{start} : {start} + {sliced[0]}" if sliced else start
+            self.add_product(f"{total.name}[{place}]", wide, f"{wide}({x}[{n}])",
+                             f"{wide}({h}[{k}])", False)
+        return total
+
     def contract(self, _):
-        write = self.choose.pick([self.contraction] * 9 + [self.complex_filter])
+        write = self.choose.pick([self.contraction] * 9 + [self.bordered] * 4 + [
+            self.listed, self.listed, self.complex_filter])
         self.lines.append(hashed(write()))

@@ -2,341 +2,82 @@
 // array statements before the nest, in their order. What can't, such as a branch on a result, stays
 // in the loops, and fetches its values from those arrays.
 //
-// A loop around a store is parallel if no trip touches another's elements. If instead its trips all
-// add to the same elements and do nothing else with them, it is a reduced axis. A variable that
-// each trip has to itself is expanded, with an axis for each loop around it.
+// A nest with guards, or with bounds that move, is first tried with each statement's domain. Then
+// all of it must move, since its checks are dropped.
 //
 // The statements are built on trial. They are kept if a contraction among them gains; otherwise the
 // nests inside are tried in turn.
 #include "ir/opt/contraction/contract.h"
 
 #include "ir/copy.h"
-#include "ir/opt/contraction/raise.h"
+#include "ir/opt/contraction/contract_internal.h"
 #include "ir/opt/dce.h"
 #include "support/integer.h"
 
-enum { FEW_ELEMENTS = 1 << 16, MOST_ACCESSES = 64, MOST_RAISED_OPS = 1 << 15 };
+enum { FEW_ELEMENTS = 1 << 16 };
 
-// What the whole pass shares.
-typedef struct {
-    Arena arena;
-    Builder builder;
-    VectorUnit unit;
-    ValueUses *uses;     // by Op
-    const int *accesses; // by Variable
-    int op_count;        // before the pass built any
-    int64_t most_elements;
-} ContractionPass;
-
-typedef struct {
-    const ContractionPass *pass;
-    Raiser r;
-    bool gains, gains_in_part; // of some sum; see gains_alone()
-    Map analyses;              // by loop
-    Map moved;                 // the stores that now stand before the nest
-    Map stayed;                // the Variables that have a store which doesn't
-} Distribution;
-
-static const LoopAnalysis *analysis_of(Distribution *d, const Op *loop) {
-    void **slot = pointer_map_slot(d->r.t.arena, &d->analyses, loop);
-    if (!*slot)
-        *slot = (void *)analyse_loop(d->r.t.arena, loop);
-    return *slot;
-}
-
-// The loops around an Op of the nest, outermost first. False if it is in anything else.
-static bool find_loops(Distribution *d, const Op *op, Axes *loops) {
-    const Op *parent = loop_parent(d->r.t.nest, op);
-    if (!parent)
-        return true;
-    TensorAxis *axis = pointer_map_get(&d->r.loop_axes, parent);
-    if (!axis || !find_loops(d, parent, loops))
-        return false;
-    vec_push(d->r.t.arena, loops, axis);
-    return true;
-}
-
-// Whether the trips of a loop keep to their own elements of a variable.
-static bool is_parallel(Distribution *d, const TensorAxis *axis, const Variable *variable) {
-    const Expanded *expanded = pointer_map_get(&d->r.expanded, variable);
-    if (expanded && axes_have(&expanded->loops, axis))
-        return true;
-    const LoopAnalysis *loop = analysis_of(d, axis->loop);
-    const VariableAccesses *used = loop_accesses(loop, variable);
-    return !used->is_stored ||
-           (used->accesses.count <= MOST_ACCESSES && !loop_carried_dependence(loop, used));
-}
-
-// Whether the loads that were raised would give the same if `user` made them for all trips at once.
-// They may depend on earlier trips of `reduced` loops, through `sums`.
-static bool loads_may_move(Distribution *d, const Op *user, const Axes *reduced,
-                           const Variable *sums) {
-    const LoopAnalysis *nest = d->r.t.nest;
-    vec_each (load, &d->r.loads) {
-        const Variable *variable = (*load)->access.variable;
-        Axes loops = {0};
-        if (!nest || !loop_changes(nest, variable))
-            continue;
-        if (pointer_map_get(&d->stayed, variable) || !loop_load_is_current(nest, *load, user) ||
-            !find_loops(d, *load, &loops))
-            return false;
-        vec_each (axis, &loops)
-            if (!(variable == sums && axes_have(reduced, *axis)) &&
-                !is_parallel(d, *axis, variable))
-                return false;
-    }
-    return true;
-}
-
-static void begin_raising(Distribution *d, const Op *op) {
-    d->r.loads.count = 0;
-    d->r.raised = (Map){0};
-    d->r.budget = MOST_RAISED_OPS;
-    d->r.t.builder.span = op->span;
-}
-
-// Whether a schedule gains even if loops remain that fetch its results one by one. Those of two
-// loops lie the wrong way for one of them, which only an OP_MMUL makes up for. And a few terms are
-// best written out by the vectoriser, along with the rest of their loop.
-static bool gains_alone(Distribution *d, const ContractionSchedule *s, const Axes *parallel) {
-    return s->kind == SCHEDULE_MATRIX ||
-           (raised_loops(&d->r, parallel).count < 2 && axes_count(&s->reduced) > FEW_WRITTEN_TERMS);
-}
-
-// Adds the terms to `acc`, which may be NULL. `order` has all of their parallel axes. It gives NULL
-// if one has no schedule, or, outside a nest, if none gains.
-static const Tensor *build_sum(Distribution *d, const Contractions *sum, const Tensor *acc,
-                               const Axes *order) {
-    TensorBuilder *t = &d->r.t;
-    ContractionSchedule *schedules = arena_array(t->arena, ContractionSchedule, sum->count);
-    Axes axes = acc ? acc->axes : (Axes){0};
-    bool gains = false;
-    for (int i = 0; i < sum->count; i++) {
-        Contraction *c = &sum->items[i];
-        axes = axes_union(t, &axes, &c->left->axes);
-        axes = axes_union(t, &axes, c->right ? &c->right->axes : &axes);
-        Axes parallel = axes_within(t, order, &axes);
-        take_scale(t, c);
-        schedules[i] = choose_schedule(t, c, &parallel, d->pass->unit);
-        if (schedules[i].kind == SCHEDULE_NONE)
-            return NULL;
-        gains |= schedules[i].gains;
-        d->gains_in_part |= schedules[i].gains && gains_alone(d, &schedules[i], &parallel);
-    }
-    if (!gains && !t->nest)
-        return NULL;
-    d->gains |= gains;
-    for (int i = 0; i < sum->count; i++)
-        acc = build_contraction(t, &sum->items[i], &schedules[i], acc);
-    return acc;
-}
-
-// Computes a sum for all trips.
-static const Expanded *move_sum(Distribution *d, const Op *op) {
-    Raiser *r = &d->r;
-    begin_raising(d, op);
-    Axes own = {0}, loops = {0};
-    Contractions sum;
-    if (!raise_sum(r, op, raise_shape(r, op->type, &own), &sum) ||
-        !loads_may_move(d, op, &loops, NULL))
-        return NULL;
-    vec_each (c, &sum) {
-        loops = axes_union(&r->t, &loops, &c->left->axes);
-        loops = axes_union(&r->t, &loops, c->right ? &c->right->axes : &loops);
-    }
-    loops = raised_loops(r, &loops);
-    Axes order = axes_union(&r->t, &loops, &own);
-    const Tensor *result =
-        expanded_type(r, &loops, op->type) ? build_sum(d, &sum, NULL, &order) : NULL;
-    if (!result)
-        return NULL;
-    Expanded expanded = {loops, build_expanded(r, result, &loops, &own, op->type), NULL};
-    return arena_copy(r->t.arena, &expanded, sizeof expanded);
-}
-
-// Appends to `sum` what the `reduced` loops add to `stored`. False if they do anything else to it.
-static bool raise_terms(Distribution *d, const Op *store, const TensorIndex *at,
-                        const Tensor *stored, const Axes *reduced, Contractions *sum) {
-    TensorBuilder *t = &d->r.t;
-    const Variable *variable = store->access.variable;
-    const LoopAnalysis *outermost = analysis_of(d, reduced->items[0]->loop);
-    const VariableAccesses *used = loop_accesses(outermost, variable);
-    // The one load is the old sum, which must be a term and nothing else.
-    const ValueUses *old = &d->pass->uses[used->accesses.items[0]->id];
-    Contractions terms;
-    if (used->accesses.count != 2 || old->count != 1 || !op_adds(old->user) ||
-        !raise_sum(&d->r, store->operands[0], at, &terms) ||
-        !loads_may_move(d, store, reduced, variable))
-        return false;
-    bool is_float = element_is_float(stored->element), adds_old = false;
-    vec_each (c, &terms) {
-        if (!adds_old && !c->right && !c->negative && !c->reduced.count &&
-            leaves_equal(c->left, stored) && (!is_float || c == terms.items)) {
-            adds_old = true;
-            continue;
-        }
-        c->reduced = axes_union(t, reduced, &c->reduced);
-        vec_push(t->arena, sum, *c);
-    }
-    return adds_old && (!is_float || terms.count == 2);
-}
-
-typedef VEC(const Op *) LoopStores;
-
-// The one statement of a loop, if that is a store; else NULL.
-static const Op *lone_store(const Op *loop) {
+// The one statement of a loop, if that is a loop and the rest is arithmetic; else NULL.
+static const Op *lone_loop(const Op *loop) {
     const Block *body = &loop->blocks[0];
     for (int i = 0; i < body->count - 1; i++)
-        if (op_has_effect(body->items[i]))
+        if (!op_is_elementwise(body->items[i]->kind))
             return NULL;
-    return body->count && vec_last(body)->kind == OP_STORE ? vec_last(body) : NULL;
+    return body->count && vec_last(body)->kind == OP_FOR ? vec_last(body) : NULL;
 }
 
-// `unroll for` around a loop leaves a row of loops that each add to the same elements. This appends
-// the terms of those that follow the loop of `axis`, as if they ran along that axis too, and gives
-// their stores.
-static LoopStores raise_later_loops(Distribution *d, const Op *store, const TensorIndex *at,
-                                    const Tensor *stored, TensorAxis *axis, Contractions *sum) {
-    Raiser *r = &d->r;
-    const Op *own = axis->loop, *parent = loop_parent(r->t.nest, own);
-    LoopStores stores = {0};
-    if (!parent || lone_store(own) != store)
-        return stores;
-    vec_each (item, &parent->blocks[0]) {
-        const Op *loop = *item;
-        if (loop->id <= own->id || (!op_has_effect(loop) && loop->kind != OP_LOAD))
+// The `i` of `for first in 0..N step 16 { ... for i in first..min(first + 16, N) ... }`, whose one
+// axis stands for both; or NULL.
+static const Op *tiled_loop(const Op *tiler) {
+    for (const Op *loop = tiler; constant_trips(tiler) && (loop = lone_loop(loop));) {
+        const Op *begin = loop->operands[0], *end = loop->operands[1];
+        Affine first = affine_of(begin);
+        if (loop->step != 1 || end->kind != OP_MIN || first.count != 1 ||
+            first.terms[0].value != tiler || first.terms[0].scale < 1)
             continue;
-        const Op *later = constant_trips(loop) == axis->length ? lone_store(loop) : NULL;
-        if (!later || stores.count == MOST_ACCESSES ||
-            later->access.view->type != store->access.view->type)
-            break;
-        TensorAxis *its = pointer_map_get(&r->loop_axes, loop);
-        *pointer_map_slot(r->t.arena, &r->loop_axes, loop) = axis;
+        int side = end->operands[0]->kind == OP_CONSTANT;
+        int64_t length;
+        if (end->operands[!side]->kind == OP_CONSTANT &&
+            affine_difference(end->operands[side], begin, &length) && length % tiler->step == 0 &&
+            length / tiler->step == first.terms[0].scale &&
+            loop->range.low == first.offset + first.terms[0].scale * tiler->range.low &&
+            loop->range.high + 1 == min64(end->operands[!side]->range.low,
+                                          loop->range.low + constant_trips(tiler) * length))
+            return loop;
+    }
+    return NULL;
+}
+
+static TensorAxis *add_axis(Raiser *r, const Op *loop, int64_t length) {
+    TensorAxis *axis = length <= INT32_MAX ? axis_new(&r->t, length) : NULL;
+    if (axis)
         axis->loop = loop;
-        begin_raising(d, later);
-        const Tensor *place = raise_access(r, later, at);
-        int count = sum->count;
-        bool adds = place && leaves_equal(place, stored) &&
-                    raise_terms(d, later, at, stored, &(Axes){.items = &axis, .count = 1}, sum);
-        axis->loop = own;
-        *pointer_map_slot(r->t.arena, &r->loop_axes, loop) = its;
-        if (!adds) {
-            sum->count = count;
-            break;
-        }
-        vec_push(r->t.arena, &stores, later);
-    }
-    return stores;
+    r->t.outermost = r->t.outermost ? r->t.outermost : loop;
+    return *pointer_map_slot(r->t.arena, &r->loop_axes, loop) = axis;
 }
 
-// What `stored` holds once the `reduced` loops have added to it.
-static const Tensor *accumulate(Distribution *d, const Op *store, const TensorIndex *at,
-                                const Tensor *stored, const Axes *reduced, const Axes *order) {
-    TensorBuilder *t = &d->r.t;
-    Contractions sum = {0};
-    if (!raise_terms(d, store, at, stored, reduced, &sum))
-        return NULL;
-    Contractions all = {0};
-    vec_each (c, &sum)
-        vec_push(t->arena, &all, *c);
-    LoopStores later = reduced->count == 1 && sum.count == 1
-                           ? raise_later_loops(d, store, at, stored, reduced->items[0], &all)
-                           : (LoopStores){0};
-    all = later.count ? roll_contractions(t, &all) : all;
-    const Tensor *total = later.count && all.count == 1 ? build_sum(d, &all, stored, order) : NULL;
-    for (int i = 0; total && i < later.count; i++)
-        *pointer_map_slot(t->arena, &d->moved, later.items[i]) = d;
-    return total ? total : build_sum(d, &sum, stored, order);
-}
-
-// Whether each trip of the loop around `store` begins by storing all of a local, which nothing
-// outside that loop touches. One that is set only in branches is better off in a register.
-static bool is_worth_expanding(Distribution *d, const Op *store) {
-    const Variable *variable = store->access.variable;
-    const LoopAnalysis *loop = analysis_of(d, loop_parent(d->r.t.nest, store));
-    const VariableAccesses *used = loop_accesses(loop, variable);
-    if (variable->role != ROLE_LOCAL || used->accesses.items[0] != store ||
-        used->accesses.count != d->pass->accesses[variable->id] ||
-        !view_is_whole(store->access.view, variable->type))
-        return false;
-    bool all_move = true;
-    vec_each (access, &used->accesses) {
-        bool moves = (*access)->kind == OP_STORE && find_loops(d, *access, &(Axes){0});
-        if (moves && op_adds((*access)->operands[0]))
-            return true;
-        all_move &= moves || (*access)->kind == OP_LOAD;
-    }
-    return all_move;
-}
-
-static bool move_store(Distribution *d, const Op *store) {
+// Gives an axis to each loop whose body runs a constant number of times. With domains, so it does
+// for all that a counter may be, and it says whether the nest has any use for them.
+static bool add_loop_axes(Distribution *d, const Op *op) {
     Raiser *r = &d->r;
-    Variable *variable = store->access.variable;
-    Axes loops = {0}, reduced = {0}, order;
-    if (variable->scheduled || pointer_map_get(&d->stayed, variable) ||
-        !find_loops(d, store, &loops))
+    const Op *tiled = r->takes_domains ? tiled_loop(op) : NULL;
+    bool is_irregular = tiled || op->kind == OP_IF || pointer_map_get(&r->loop_axes, op);
+    if (tiled) {
+        *pointer_map_slot(r->t.arena, &d->tilers, op) = d;
+        add_axis(r, tiled, tiled->range.high - tiled->range.low + 1);
+    } else if (constant_trips(op)) {
+        if (!add_axis(r, op, constant_trips(op)))
+            return false;
+    } else if (!r->takes_domains) {
         return false;
-    begin_raising(d, store);
-    const Type *type =
-        is_worth_expanding(d, store) ? expanded_type(r, &loops, variable->type) : NULL;
-    if (type) {
-        Expanded expanded = {loops, NULL,
-                             build_variable(&r->t.builder, variable->name, ROLE_LOCAL, type)};
-        *pointer_map_slot(r->t.arena, &r->expanded, variable) =
-            arena_copy(r->t.arena, &expanded, sizeof expanded);
-    }
-    const TensorIndex *at = raise_shape(r, store->access.view->type, &(Axes){0});
-    const Tensor *stored = raise_access(r, store, at), *value = NULL;
-    View view;
-    bool moves = stored && build_leaf_view(&r->t, stored, &view, &order);
-    vec_each (axis, &loops) {
-        if (moves && !axes_have(&stored->axes, *axis))
-            vec_push(r->t.arena, &reduced, *axis);
-        else
-            moves = moves && is_parallel(d, *axis, variable);
-    }
-    if (moves && reduced.count) {
-        value = accumulate(d, store, at, stored, &reduced, &order);
-    } else if (moves) {
-        value = raise_value(r, store->operands[0], at);
-        value = loads_may_move(d, store, &reduced, NULL) ? value : NULL;
-    }
-    if (value)
-        build_store(&r->t.builder, stored->variable, &view,
-                    build_tensor(&r->t, value, &order, view.type));
-    else if (type)
-        *pointer_map_slot(r->t.arena, &r->expanded, variable) = NULL;
-    return value;
-}
-
-// Gives an axis to each loop whose body runs a constant number of times.
-static void add_loop_axes(Raiser *r, const Op *op) {
-    int64_t trips = constant_trips(op);
-    TensorAxis *axis = trips <= INT32_MAX ? axis_new(&r->t, trips) : NULL;
-    if (!axis)
-        return;
-    axis->loop = op;
-    *pointer_map_slot(r->t.arena, &r->loop_axes, op) = axis;
-    vec_each (inner, &op->blocks[0])
-        add_loop_axes(r, *inner);
-}
-
-static void move_within(Distribution *d, const Op *op) {
-    Raiser *r = &d->r;
-    bool reached = pointer_map_get(&r->loop_axes, loop_parent(r->t.nest, op));
-    if (pointer_map_get(&d->moved, op))
-        return;
-    if (op->kind == OP_STORE || op->kind == OP_SCATTER) {
-        bool moved = reached && op->kind == OP_STORE && move_store(d, op);
-        *pointer_map_slot(r->t.arena, moved ? &d->moved : &d->stayed,
-                          moved ? (const void *)op : op->access.variable) = d;
-    } else if (reached && is_long_sum(r, op)) {
-        const Expanded *expanded = move_sum(d, op);
-        *pointer_map_slot(r->t.arena, &r->expanded, op) = (void *)expanded;
+    } else if (op->kind == OP_FOR && op->step == 1 && !is_irregular) {
+        TensorAxis *axis = add_axis(r, op, op->range.high - op->range.low + 1);
+        if (axis)
+            is_irregular = axis->is_bounded = true;
     }
     for (int i = 0; i < op_block_count(op); i++)
         vec_each (inner, &op->blocks[i])
-            move_within(d, *inner);
+            is_irregular |= add_loop_axes(d, *inner);
+    return is_irregular;
 }
 
 // What remains of the nest, seen from its end.
@@ -430,13 +171,14 @@ static bool distribute(Distribution *d, const Op *loop) {
     if (constant_trips(loop) < 2 || !may_contract(r, loop))
         return false;
     // All trips read their factors at once, so each must be sure to run.
-    const LoopAnalysis *nest = r->t.nest = analysis_of(d, loop);
-    if (nest->may_stop || nest->jumps || nest->calls_c)
+    const LoopAnalysis *nest = r->t.nest = analyse_loop(r->t.arena, loop);
+    if ((nest->may_stop && !r->takes_domains) || nest->jumps || nest->calls_c ||
+        add_loop_axes(d, loop) != r->takes_domains)
         return false;
-    add_loop_axes(r, loop);
     move_within(d, loop);
-    if (!d->gains || (d->stayed.count && !d->gains_in_part) ||
-        sees_too_much(d, &(Remainder){0}, loop))
+    if (r->takes_domains)
+        return d->gains && !d->staying;
+    if (!d->gains || (d->staying && !d->gains_in_part) || sees_too_much(d, &(Remainder){0}, loop))
         return false;
     copy_remainder(d, &(Copies){.arena = r->t.arena}, loop);
     return true;
@@ -455,6 +197,25 @@ static bool replace_sum(Distribution *d, Op *op) {
     return true;
 }
 
+// Builds what replaces `op`, which follows the Ops from `first` on in straight-line code.
+static bool try_op(const ContractionPass *pass, Op *op, int first, bool takes_domains,
+                   Block *built) {
+    Arena arena = {0};
+    Distribution d = {.pass = pass,
+                      .r = {.t = {&arena, .builder = pass->builder},
+                            .uses = pass->uses,
+                            .first = first,
+                            .end = pass->op_count,
+                            .most_elements = pass->most_elements,
+                            .accesses = pass->accesses,
+                            .takes_domains = takes_domains}};
+    *built = (Block){0};
+    d.r.t.builder.block = built;
+    bool replaced = op->kind == OP_FOR ? distribute(&d, op) : replace_sum(&d, op);
+    arena_free(&arena);
+    return replaced;
+}
+
 static bool rewrite_block(const ContractionPass *pass, Block *block) {
     Block old = *block;
     *block = (Block){0};
@@ -462,17 +223,9 @@ static bool rewrite_block(const ContractionPass *pass, Block *block) {
     int first = old.count ? old.items[0]->id : 0;
     for (int at = 0; at < old.count; at++) {
         Op *op = old.items[at];
-        Arena arena = {0};
-        Block built = {0};
-        Distribution d = {.pass = pass,
-                          .r = {.t = {&arena, pass->builder, NULL},
-                                .uses = pass->uses,
-                                .first = first,
-                                .end = pass->op_count,
-                                .most_elements = pass->most_elements}};
-        d.r.t.builder.block = &built;
-        bool replaced = op->kind == OP_FOR ? distribute(&d, op) : replace_sum(&d, op);
-        arena_free(&arena);
+        Block built;
+        bool replaced = (op->kind == OP_FOR && try_op(pass, op, first, true, &built)) ||
+                        try_op(pass, op, first, false, &built);
         for (int i = 0; i < op_block_count(op) && !replaced; i++)
             changed |= rewrite_block(pass, &op->blocks[i]);
         for (int i = 0; i < (replaced ? built.count : 1); i++)

@@ -71,3 +71,8 @@ ContractionSchedule choose_schedule(TensorBuilder *t, const Contraction *contrac
 // A NULL `acc` stands for the identity.
 const Tensor *build_contraction(TensorBuilder *t, const Contraction *contraction,
                                 const ContractionSchedule *schedule, const Tensor *acc);
+// `usual`, unless the bool `rarely` is true. Then it is `acc` plus just the terms where `mask` is,
+// one by one. `parallel` has the axes of all these but the reduced ones.
+const Tensor *build_masked_contraction(TensorBuilder *t, const Contraction *contraction,
+                                       const Axes *parallel, const Tensor *acc, const Tensor *mask,
+                                       Op *rarely, const Tensor *usual);

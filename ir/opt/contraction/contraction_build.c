@@ -276,16 +276,13 @@ static void add_taps(Accumulator *all) {
     add_levels(all, (TermLevel[]){{turn, 1, 1, true, turns}, rows, halves}, 3, add_term);
 }
 
-// The total of the partials first, first + step and so on, as an OP_REDUCE has them.
-static Op *build_partials(Accumulator *all, int64_t first, int64_t step) {
+// The terms in the order of an OP_REDUCE.
+static Op *build_tree(Accumulator *all) {
     TensorBuilder *t = all->t;
     const Contraction *c = &all->contraction;
-    if (step < c->order.partials) {
-        Op *low = build_partials(all, first, 2 * step);
-        return build_binary(&t->builder, OP_ADD, low, build_partials(all, first + step, 2 * step));
-    }
-    Op *sum = NULL;
-    for (int64_t term = first; term < axes_count(&c->reduced); term += step) {
+    int count = (int)axes_count(&c->reduced);
+    Op **terms = arena_array(t->arena, Op *, count);
+    for (int term = 0; term < count; term++) {
         for (int64_t i = c->reduced.count - 1, rest = term; i >= 0; i--) {
             c->reduced.items[i]->position = build_position(t, rest % c->reduced.items[i]->length);
             rest /= c->reduced.items[i]->length;
@@ -293,12 +290,11 @@ static Op *build_partials(Accumulator *all, int64_t first, int64_t step) {
         int64_t tap = term % all->digits.taps->length;
         all->digits.turn.position = build_position(t, tap / all->digits.row.length);
         all->digits.row.position = build_position(t, tap % all->digits.row.length);
-        Op *own = build_tensor(t, step_of(t, c, NULL), &all->axes, NULL);
-        sum = sum ? build_binary(&t->builder, OP_ADD, sum, own) : own;
+        terms[term] = build_tensor(t, step_of(t, c, NULL), &all->axes, NULL);
     }
     vec_each (axis, &c->reduced)
         (*axis)->position = NULL;
-    return sum;
+    return build_combined(&t->builder, OP_ADD, terms, count, c->order.partials);
 }
 
 // Loops have all the columns as one axis, which block_accumulators() cuts.
@@ -355,9 +351,37 @@ static const Tensor *build_terms(TensorBuilder *t, const Contraction *c,
     const Tensor *first = c->combine != OP_ADD ? c->left
                           : acc && !adds_after ? acc
                                                : zero_of(t, c->element);
-    Op *sums = c->order.partials > 1 ? build_partials(&all, 0, 1) : build_sums(&all, first);
+    Op *sums = c->order.partials > 1 ? build_tree(&all) : build_sums(&all, first);
     const Tensor *result = end_outer_loops(t, s, block, results, sums);
     return adds_after ? combined(t, c->negative ? OP_SUB : OP_ADD, acc, result) : result;
+}
+
+const Tensor *build_masked_contraction(TensorBuilder *t, const Contraction *c, const Axes *parallel,
+                                       const Tensor *acc, const Tensor *mask, Op *rarely,
+                                       const Tensor *usual) {
+    Builder *builder = &t->builder;
+    if (rarely->kind == OP_CONSTANT && !rarely->range.low)
+        return usual;
+    Block *block = builder->block;
+    Variable *sums = build_local(t, "sums", c->element, axes_shape(t, parallel));
+    sums->packed = true;
+    build_store(builder, sums, NULL, build_tensor(t, usual, parallel, NULL));
+    Op *test =
+        build_ternary(builder, OP_SELECT, rarely, build_integer(builder->ir, ELEMENT_BOOL, 1),
+                      build_integer(builder->ir, ELEMENT_BOOL, 0));
+    if (test->kind == OP_SELECT)
+        test->rare = true;
+    builder->block = &build_if(builder, test)->blocks[0];
+    build_store(builder, sums, NULL, build_tensor(t, acc, parallel, NULL));
+    vec_each (axis, &c->reduced)
+        (*axis)->position = build_counter(t, 0, (*axis)->length, 1);
+    const Tensor *old = tensor_of_variable(t, sums, parallel);
+    const Tensor *next = tensor_apply(t, OP_SELECT, c->element, mask, step_of(t, c, old), old);
+    build_store(builder, sums, NULL, build_tensor(t, next, parallel, NULL));
+    vec_each (axis, &c->reduced)
+        (*axis)->position = NULL;
+    builder->block = block;
+    return tensor_of_array(t, build_load(builder, sums, NULL), parallel);
 }
 
 const Tensor *build_contraction(TensorBuilder *t, const Contraction *c,

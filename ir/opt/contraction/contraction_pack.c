@@ -11,7 +11,6 @@ typedef struct {
     const ContractionSchedule *schedule;
     TapDigits *digits;
     Axes last; // the axes that come after the first column axis in a copy
-    Map done;
 } Packer;
 
 bool schedule_packs_leaf(const ContractionSchedule *s, const Tensor *leaf) {
@@ -50,14 +49,9 @@ static const Tensor *with_digits(const Packer *p, const Tensor *leaf) {
     for (int i = 0; i < COUNT_OF(axes); count *= axes[i++]->length)
         if (axes[i]->length > 1)
             vec_push(t->arena, &change.steps, (AxisStep){axes[i], count});
-    vec_push(t->arena, &change.steps, (AxisStep){digits->taps, -1});
     if (!has_room(leaf, digits->taps, count - digits->taps->length))
         leaf = build_padded_leaf(t, leaf, digits->taps, count - digits->taps->length);
-    int rank = tensor_source(leaf)->rank;
-    TensorIndex *indices = arena_copy(t->arena, leaf->indices, (size_t)rank * sizeof *indices);
-    for (int i = 0; i < rank; i++)
-        index_add(t, &indices[i], &change, index_step(&indices[i], digits->taps));
-    return tensor_leaf(t, leaf->variable, leaf->array, indices);
+    return tensor_substitute(t, leaf, digits->taps, &change);
 }
 
 // Takes the axes that move an index by multiples of one step as a single new axis, which it gives,
@@ -121,23 +115,10 @@ static const Tensor *pack_leaf(const Packer *p, const Tensor *leaf) {
     return tensor_leaf(t, packed, NULL, to);
 }
 
-static const Tensor *pack_tensor(Packer *p, const Tensor *tensor) {
-    if (!tensor)
-        return NULL;
-    const Tensor *packed = pointer_map_get(&p->done, tensor), *operands[3];
-    if (packed)
-        return packed;
-    if (tensor_is_leaf(tensor)) {
-        packed = schedule_packs_leaf(p->schedule, tensor) ? pack_leaf(p, tensor) : tensor;
-    } else {
-        for (int i = 0; i < COUNT_OF(operands); i++)
-            operands[i] = pack_tensor(p, tensor->operands[i]);
-        Tensor *copy = tensor_apply(p->t, tensor->kind, tensor->element, operands[0], operands[1],
-                                    operands[2]);
-        copy->op = tensor->op;
-        packed = copy;
-    }
-    return *pointer_map_slot(p->t->arena, &p->done, tensor) = (void *)packed;
+static const Tensor *pack_if_asked(TensorBuilder *t, const Tensor *leaf, const void *packer) {
+    const Packer *p = packer;
+    (void)t;
+    return schedule_packs_leaf(p->schedule, leaf) ? pack_leaf(p, leaf) : leaf;
 }
 
 // A copy of 16 bits in which one load takes a pair of taps. A zero makes their number even.
@@ -165,6 +146,14 @@ void pack_factors(TensorBuilder *t, const ContractionSchedule *s, TapDigits *dig
     for (int i = 1; i < s->columns.count; i++)
         vec_push(t->arena, &p.last, s->columns.items[i]);
     vec_push(t->arena, &p.last, &digits->half);
-    c->left = s->group > 1 ? pack_leaf(&p, tensor_unwidened(s->left)) : pack_tensor(&p, s->left);
-    c->right = s->group > 1 ? pair_taps(&p, s->right) : pack_tensor(&p, s->right);
+    if (s->group > 1) {
+        c->left = pack_leaf(&p, tensor_unwidened(s->left));
+        c->right = pair_taps(&p, s->right);
+        return;
+    }
+    // Both at once, since they may share leaves.
+    const Tensor *term = tensor_apply(t, OP_MUL, c->element, s->left, s->right, NULL);
+    term = tensor_change_leaves(t, term, pack_if_asked, &p);
+    c->left = term->operands[0];
+    c->right = term->operands[1];
 }

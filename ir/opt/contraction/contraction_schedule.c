@@ -41,12 +41,18 @@ static bool are_unrolled(const Axes *axes) {
     return true;
 }
 
+// A CPU takes one reduction after another just as fast, and keeps what is around them in its cache.
+static bool reduces_all_at_once(const ContractionModel *m) {
+    return !m->is_cpu && !element_is_float(m->c->element) && m->c->combine == OP_ADD;
+}
+
 // Whether a schedule would only build again what the source has.
 static bool is_written(const ContractionModel *m, const ContractionSchedule *s) {
     const Contraction *c = m->c;
+    bool is_whole = written_count(m->parallel) == axes_count(m->parallel);
     if (s->kind == SCHEDULE_REDUCE)
-        return c->spelling == WRITTEN_REDUCE;
-    if (written_count(m->parallel) < axes_count(m->parallel))
+        return c->spelling == WRITTEN_REDUCE && (is_whole || !reduces_all_at_once(m));
+    if (!is_whole)
         return false;
     if (s->kind == SCHEDULE_MATRIX)
         return c->spelling == WRITTEN_MMUL && s->left == c->left &&
@@ -333,8 +339,7 @@ static void consider_reduction(ScheduleSearch *search, ContractionSchedule s) {
     vec_each (leaf, &m->leaves)
         follow_on &= llabs(tensor_stride(*leaf, along)) <= 1;
     if (is_written(m, &s) ||
-        (follow_on && along->loop && along->length >= LEAST_REDUCED_TERMS &&
-         !element_is_float(c->element) &&
+        (follow_on && along->length >= LEAST_REDUCED_TERMS && !element_is_float(c->element) &&
          axes_count(m->parallel) <= MOST_COPIED_ELEMENTS / axes_count(&c->reduced)))
         consider(search, &s);
 }
@@ -345,7 +350,7 @@ static bool takes_outer_loop(const ScheduleSearch *search) {
     TensorBuilder *t = search->m.t;
     const ContractionSchedule *s = &search->best;
     Axes taken = axes_union(t, &s->rows, &s->reduced);
-    if (s->kind != SCHEDULE_REDUCE)
+    if (s->kind != SCHEDULE_REDUCE || reduces_all_at_once(&search->m))
         taken = axes_union(t, &taken, &s->columns);
     vec_each (leaf, &search->m.leaves)
         if (schedule_packs_leaf(s, *leaf)) {
@@ -353,7 +358,7 @@ static bool takes_outer_loop(const ScheduleSearch *search) {
             taken = axes_union(t, &taken, &reusing);
         }
     vec_each (axis, &taken)
-        if (t->nest && (*axis)->loop == t->nest->loop)
+        if (t->nest && (*axis)->loop == t->outermost)
             return true;
     return !t->nest;
 }

@@ -6,6 +6,8 @@
 #include "ir/range.h"
 #include "support/integer.h"
 
+enum { MOST_PICKS = 1 << 22 };
+
 static const Tensor *raise_op(Raiser *r, const Op *op, const TensorIndex *at, bool viewed);
 
 const TensorIndex *raise_shape(Raiser *r, const Type *type, Axes *axes) {
@@ -19,7 +21,7 @@ const TensorIndex *raise_shape(Raiser *r, const Type *type, Axes *axes) {
     return at;
 }
 
-static bool raise_start(Raiser *r, const Op *start, TensorIndex *index) {
+bool raise_index(Raiser *r, const Op *start, TensorIndex *index) {
     Affine sum = affine_of(start);
     *index = (TensorIndex){.start.offset = sum.offset};
     for (const AffineTerm *term = sum.terms; term < sum.terms + sum.count; term++) {
@@ -27,7 +29,7 @@ static bool raise_start(Raiser *r, const Op *start, TensorIndex *index) {
         TensorAxis *axis = pointer_map_get(&r->loop_axes, value);
         TensorIndex part = index_of_axis(&r->t, axis);
         if (axis) {
-            part.start.offset = value->operands[0]->range.low;
+            part.start.offset = value->range.low;
             part.steps.items[0].step = value->step;
         } else if (!r->t.nest || loop_variance(r->t.nest, value) == VARIANCE_INVARIANT) {
             part.start = (Affine){.count = 1, .terms = {{value, 1}}};
@@ -44,7 +46,7 @@ static const TensorIndex *through_view(Raiser *r, const View *view, const Tensor
     TensorIndex *source = arena_array(r->t.arena, TensorIndex, view->source_rank);
     for (int i = 0; i < view->source_rank; i++) {
         const ViewAxis *along = &view->axes[i];
-        if (!raise_start(r, along->start, &source[i]) ||
+        if (!raise_index(r, along->start, &source[i]) ||
             !checked_add(source[i].start.offset, along->offset, &source[i].start.offset) ||
             (along->axis >= 0 && !index_add(&r->t, &source[i], &at[along->axis], along->step)))
             return NULL;
@@ -89,7 +91,7 @@ static const Tensor *raise_counter(Raiser *r, const Op *loop) {
         return NULL;
     int32_t *values = arena_array(ir->arena, int32_t, axis->length);
     for (int64_t trip = 0; trip < axis->length; trip++)
-        values[trip] = (int32_t)(loop->operands[0]->range.low + trip * loop->step);
+        values[trip] = (int32_t)(loop->range.low + trip * loop->step);
     const Type *type = type_array(ir, ELEMENT_I32, 1, &axis->length);
     return tensor_of_array(&r->t, build_constant(ir, constant_array(ir, type, values)),
                            &(Axes){.items = &axis, .count = 1});
@@ -148,7 +150,7 @@ static const Expanded *expand(Raiser *r, const Op *op) {
     for (int i = 0; i < count; i++) {
         tensors[i] =
             raise_value(r, op->operands[i], raise_shape(r, op->operands[i]->type, &own[i]));
-        if (!tensors[i])
+        if (!tensors[i] || (r->takes_domains && !tensor_is_in_range(&r->t, tensors[i])))
             return NULL;
         loops = axes_union(&r->t, &loops, &tensors[i]->axes);
     }
@@ -213,6 +215,28 @@ static bool opens(const Raiser *r, const Op *op, bool viewed) {
             (raiser_has(r, op) && !viewed && (r->t.nest || has_one_user(r, op))));
 }
 
+// The one index of a gather, if its constant indices step evenly along each of their axes.
+static bool raise_picks(Raiser *r, const Op *indices, const TensorIndex *at, TensorIndex *index) {
+    const Type *type = indices->type;
+    if (indices->kind != OP_CONSTANT || type->count > MOST_PICKS)
+        return false;
+    int64_t strides[MAX_RANK], first = constant_at(indices->constant, 0).i;
+    type_strides(type, strides);
+    *index = (TensorIndex){.start.offset = first};
+    for (int axis = 0; axis < type->rank; axis++) {
+        if (type->dims[axis] == 1)
+            continue;
+        int64_t stride = strides[axis], step = constant_at(indices->constant, stride).i - first;
+        for (int64_t i = stride; i < stride * type->dims[axis]; i++)
+            if (constant_at(indices->constant, i).i !=
+                constant_at(indices->constant, i - stride).i + step)
+                return false;
+        if (!index_add(&r->t, index, &at[axis], step))
+            return false;
+    }
+    return true;
+}
+
 static const Tensor *raise_anew(Raiser *r, const Op *op, const TensorIndex *at, bool viewed) {
     if (op->kind == OP_CONSTANT)
         return raise_constant(r, op, at);
@@ -222,6 +246,16 @@ static const Tensor *raise_anew(Raiser *r, const Op *op, const TensorIndex *at, 
     if (op->kind == OP_VIEW) {
         at = through_view(r, op->access.view, at);
         return at ? raise_op(r, op->operands[0], at, true) : NULL;
+    }
+    TensorIndex picked;
+    if (op->kind == OP_GATHER &&
+        range_proves_index(op->operands[1], op->operands[0]->type->dims[0] - 1) &&
+        raise_picks(r, op->operands[1], at, &picked)) {
+        int rank = op->operands[0]->type->rank;
+        TensorIndex *source = arena_array(r->t.arena, TensorIndex, rank);
+        for (int i = 0; i < rank; i++)
+            source[i] = i ? at[op->type->rank - rank + i] : picked;
+        return raise_op(r, op->operands[0], source, true);
     }
     if (op->kind == OP_LOAD &&
         (raiser_has(r, op) || role_is_read_only(op->access.variable->role))) {

@@ -21,11 +21,14 @@ typedef struct {
     const ValueUses *uses; // by id
     int first, end;        // the ids of the Ops in the nest, or of those after the last statement
     int64_t most_elements; // in an array that the source didn't have
-    Map loop_axes;         // for each loop of the nest that has constant trips
+    const int *accesses;   // by Variable
+    bool takes_domains;    // see domain.h; a leaf may then reach outside its source
+    Map loop_axes;         // for each loop of the nest that has one
     Map expanded;          // by Op or Variable
 
     // Of the statement or value that is being raised.
-    VEC(const Op *) loads; // of variables that may change
+    VEC(const Op *) loads;  // of variables that may change
+    VEC(const Op *) opened; // the stores of partial sums that it takes in
     Map raised;
     int budget;
 } Raiser;
@@ -39,6 +42,8 @@ const TensorIndex *raise_shape(Raiser *r, const Type *type, Axes *axes);
 
 // Each of these gives NULL or false where a tensor can't say it.
 
+// An integer scalar, which may be NULL for 0.
+bool raise_index(Raiser *r, const Op *value, TensorIndex *index);
 // The elements of `op` at the indices `at`.
 const Tensor *raise_value(Raiser *r, const Op *op, const TensorIndex *at);
 // Those that a load or a store picks.

@@ -6,7 +6,7 @@
 
 #include "ir/range.h"
 
-enum { LEAST_TERMS = 8, MOST_TERMS = 4096 };
+enum { LEAST_TERMS = 8, MOST_TERMS = 4096, MOST_NESTED_SUMS = 8 };
 
 typedef struct {
     const Op *op;
@@ -97,6 +97,9 @@ bool is_long_sum(const Raiser *r, const Op *op) {
 typedef struct {
     Raiser *r;
     Map axes;
+    const Op *root;
+    Contractions terms;
+    int depth;
 } SumRaiser;
 
 static TensorIndex reduced_index(SumRaiser *s, Contraction *c, int64_t length) {
@@ -110,10 +113,11 @@ static TensorIndex reduced_index(SumRaiser *s, Contraction *c, int64_t length) {
     return index_of_axis(t, *axis);
 }
 
-static bool raise_factors(Raiser *r, Contraction *c, Op *const *factors, const TensorIndex *left,
+static bool raise_factors(SumRaiser *s, Contraction *c, Op *const *factors, const TensorIndex *left,
                           const TensorIndex *right) {
-    c->left = raise_value(r, factors[0], left);
-    c->right = c->left ? raise_value(r, factors[1], right) : NULL;
+    c->left = raise_value(s->r, factors[0], left);
+    c->right = c->left ? raise_value(s->r, factors[1], right) : NULL;
+    vec_push(s->r->t.arena, &s->terms, *c);
     return c->right;
 }
 
@@ -123,7 +127,7 @@ static bool raise_mmul(SumRaiser *s, Contraction *c, const Op *op, const TensorI
         arena_copy(s->r->t.arena, (TensorIndex[]){at[0], k, k, at[1]}, 4 * sizeof(TensorIndex));
     c->spelling = WRITTEN_MMUL;
     c->order = op->order;
-    return raise_factors(s->r, c, op->operands + 1, both, both + 2);
+    return raise_factors(s, c, op->operands + 1, both, both + 2);
 }
 
 static int partials_of(const Op *reduce) {
@@ -176,44 +180,116 @@ static Op *const *factors_of(const Raiser *r, const Op *op) {
     return op->kind == OP_MUL ? op->operands : NULL;
 }
 
-static bool raise_addend(SumRaiser *s, Contraction *c, Addend addend, const TensorIndex *at,
-                         bool is_root) {
+static bool is_whole(const Op *access) {
+    return view_is_whole(access->access.view, access->access.variable->type);
+}
+
+// Whether each is a product, or a sum that may have some.
+static bool are_products(const Raiser *r, const Addends *addends) {
+    vec_each (addend, addends)
+        if (!addend->is_link && !factors_of(r, addend->op) && !is_integer_sum(addend->op))
+            return false;
+    return addends->count;
+}
+
+// If `load` is of a local that loops have just added products to, from zero, this gives those, and
+// makes the loops reduced axes.
+static bool open_partial_sum(Raiser *r, Contraction *c, const Op *load, Addends *terms) {
+    const LoopAnalysis *nest = r->t.nest;
+    const Variable *variable = load->access.variable;
+    const VariableAccesses *used = loop_accesses(nest, variable);
+    const Op *const *all = used->accesses.items;
+    if (variable->role != ROLE_LOCAL || variable->scheduled || r->accesses[variable->id] != 4 ||
+        used->accesses.count != 4 || all[3] != load || all[0]->kind != OP_STORE ||
+        all[1]->kind != OP_LOAD || all[2]->kind != OP_STORE || !is_whole(all[0]) ||
+        !is_whole(all[1]) || !is_whole(all[2]) || !is_whole(load))
+        return false;
+    const Op *first = all[0], *old = all[1], *update = all[2], *around = loop_parent(nest, load);
+    Addends addends = {0};
+    if (!is_zero(first->operands[0]) || loop_parent(nest, first) != around ||
+        around->kind != OP_FOR || loop_parent(nest, old) != loop_parent(nest, update) ||
+        !is_own(r, old) || !collect(r, update->operands[0], &addends))
+        return false;
+    vec_each (addend, &addends)
+        if (addend->op != old || addend->negative)
+            vec_push(r->t.arena, terms, *addend);
+    Axes loops = {0};
+    for (const Op *loop = update; (loop = loop_parent(nest, loop)) != around;) {
+        TensorAxis *axis = pointer_map_get(&r->loop_axes, loop);
+        if (!axis || !constant_trips(loop))
+            return false;
+        vec_push(r->t.arena, &loops, axis);
+    }
+    if (terms->count == addends.count || !are_products(r, terms))
+        return false;
+    loops = raised_loops(r, &loops);
+    c->reduced = axes_union(&r->t, &loops, &c->reduced);
+    c->spelling = WRITTEN_ELEMENTWISE;
+    vec_push(r->t.arena, &r->opened, first);
+    vec_push(r->t.arena, &r->opened, update);
+    return true;
+}
+
+// Whether a term of integers is itself a sum of products, which this gives.
+static bool open_inner_sum(Raiser *r, Contraction *c, const Op *op, Addends *terms) {
+    if (!element_is_integer(c->element) || c->combine != OP_ADD || !is_own(r, op))
+        return false;
+    if (op->kind == OP_LOAD)
+        return r->t.nest && open_partial_sum(r, c, op, terms);
+    return op_adds(op) && !factors_of(r, op) && collect(r, op, terms) && are_products(r, terms);
+}
+
+static bool raise_addends(SumRaiser *s, Contraction outer, const Addends *addends,
+                          const TensorIndex *at);
+
+static bool raise_addend(SumRaiser *s, Contraction *c, Addend addend, const TensorIndex *at) {
     Raiser *r = s->r;
     const Op *op = addend.op;
+    bool is_float = element_is_float(c->element);
     if (addend.is_link)
         return op->kind == OP_MMUL ? raise_mmul(s, c, op, at)
-                                   : raise_factors(r, c, op->operands + 1, at, at);
-    if (is_root && op->kind == OP_REDUCE) {
-        if (element_is_float(c->element) && op->reduce.combine != OP_ADD)
+                                   : raise_factors(s, c, op->operands + 1, at, at);
+    if (op == s->root && op->kind == OP_REDUCE) {
+        if (is_float && op->reduce.combine != OP_ADD)
             return false;
-        c->order.partials = element_is_float(c->element) ? partials_of(op) : 0;
+        c->order.partials = is_float ? partials_of(op) : 0;
         op = open_reduction(s, c, op, &at);
     }
     while (c->combine == OP_ADD && is_integer_sum(op) && is_own(r, op))
         op = open_reduction(s, c, op, &at);
+    Addends inner = {0};
+    if (open_inner_sum(r, c, op, &inner))
+        return raise_addends(s, *c, &inner, at);
     Op *const *factors = c->combine == OP_ADD ? factors_of(r, op) : NULL;
-    if (factors && (op->kind != OP_MAC || element_is_float(c->element)))
+    if (factors && (op->kind != OP_MAC || is_float))
         c->order.rounding = op->kind == OP_MAC ? PRODUCT_FROM_ZERO : PRODUCT_ROUNDED;
     if (factors)
-        return raise_factors(r, c, factors, at, at);
+        return raise_factors(s, c, factors, at, at);
     c->left = raise_value(r, op, at);
+    vec_push(r->t.arena, &s->terms, *c);
     return c->left;
+}
+
+// Each has the sign and the reduced axes of `outer` too.
+static bool raise_addends(SumRaiser *s, Contraction outer, const Addends *addends,
+                          const TensorIndex *at) {
+    bool raised = ++s->depth <= MOST_NESTED_SUMS;
+    for (int i = addends->count - 1; raised && i >= 0; i--) {
+        Contraction c = outer;
+        c.reduced = axes_union(&s->r->t, &outer.reduced, &(Axes){0});
+        c.negative ^= addends->items[i].negative;
+        raised = raise_addend(s, &c, addends->items[i], at);
+    }
+    s->depth--;
+    return raised;
 }
 
 bool raise_sum(Raiser *r, const Op *op, const TensorIndex *at, Contractions *sum) {
     Addends addends = {0};
-    if (!collect(r, op, &addends) || !addends.count)
+    SumRaiser s = {.r = r, .root = op};
+    Contraction empty = {.element = op->type->element, .combine = OP_ADD};
+    if (!collect(r, op, &addends) || !addends.count || !raise_addends(&s, empty, &addends, at))
         return false;
-    SumRaiser s = {.r = r};
-    Contractions terms = {0};
-    for (int i = addends.count - 1; i >= 0; i--) {
-        Addend addend = addends.items[i];
-        Contraction c = {.element = op->type->element, .combine = OP_ADD};
-        c.negative = addend.negative;
-        if (!raise_addend(&s, &c, addend, at, addend.op == op))
-            return false;
-        vec_push(r->t.arena, &terms, c);
-    }
-    *sum = roll_contractions(&r->t, &terms);
+    *sum = roll_contractions(&r->t, &s.terms);
     return true;
 }

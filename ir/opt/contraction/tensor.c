@@ -87,6 +87,26 @@ bool index_add(TensorBuilder *t, TensorIndex *index, const TensorIndex *other, i
     return affine_add(&index->start, &other->start, scale);
 }
 
+bool index_substitute(TensorBuilder *t, TensorIndex *index, TensorAxis *axis,
+                      const TensorIndex *value) {
+    TensorIndex old = index_of_axis(t, axis);
+    int64_t step = index_step(index, axis);
+    return !step || (index_add(t, index, &old, -step) && index_add(t, index, value, step));
+}
+
+bool index_is_below(const TensorIndex *index, int64_t length) {
+    double low = (double)index->start.offset, high = low;
+    vec_each (own, &index->steps)
+        *(own->step < 0 ? &low : &high) += (double)own->step * (double)(own->axis->length - 1);
+    for (int i = 0; i < index->start.count; i++) {
+        AffineTerm term = index->start.terms[i];
+        Range range = term.value->range;
+        low += (double)term.scale * (double)(term.scale > 0 ? range.low : range.high);
+        high += (double)term.scale * (double)(term.scale > 0 ? range.high : range.low);
+    }
+    return low >= 0 && high < (double)length && llabs(index->start.offset) <= INT32_MAX;
+}
+
 Range index_reach(const TensorIndex *index) {
     Range reach = {0, 0};
     vec_each (own, &index->steps)
@@ -158,6 +178,68 @@ Tensor *tensor_apply(TensorBuilder *t, OpKind kind, Element element, const Tenso
 const Tensor *tensor_convert(TensorBuilder *t, Element element, const Tensor *tensor) {
     return tensor->element == element ? tensor
                                       : tensor_apply(t, OP_CONVERT, element, tensor, NULL, NULL);
+}
+
+static const Tensor *change_leaves(TensorBuilder *t, const Tensor *tensor, LeafChange *change,
+                                   const void *context, Map *done) {
+    const Tensor *result = pointer_map_get(done, tensor), *operands[3] = {0};
+    if (result)
+        return result;
+    bool same = true;
+    for (int i = 0; i < tensor->operand_count; i++) {
+        operands[i] = change_leaves(t, tensor->operands[i], change, context, done);
+        if (!operands[i])
+            return NULL;
+        same &= operands[i] == tensor->operands[i];
+    }
+    if (same) {
+        result = tensor_is_leaf(tensor) ? change(t, tensor, context) : tensor;
+    } else {
+        Tensor *copy =
+            tensor_apply(t, tensor->kind, tensor->element, operands[0], operands[1], operands[2]);
+        copy->op = tensor->op;
+        result = copy;
+    }
+    return *pointer_map_slot(t->arena, done, tensor) = (void *)result;
+}
+
+const Tensor *tensor_change_leaves(TensorBuilder *t, const Tensor *tensor, LeafChange *change,
+                                   const void *context) {
+    return tensor ? change_leaves(t, tensor, change, context, &(Map){0}) : NULL;
+}
+
+typedef struct {
+    TensorAxis *axis;
+    const TensorIndex *value;
+} AxisValue;
+
+static const Tensor *substitute_in(TensorBuilder *t, const Tensor *leaf, const void *context) {
+    const AxisValue *wanted = context;
+    if (!axes_have(&leaf->axes, wanted->axis))
+        return leaf;
+    int rank = tensor_source(leaf)->rank;
+    TensorIndex *indices = arena_copy(t->arena, leaf->indices, (size_t)rank * sizeof *indices);
+    for (int i = 0; i < rank; i++)
+        if (!index_substitute(t, &indices[i], wanted->axis, wanted->value))
+            return NULL;
+    return tensor_leaf(t, leaf->variable, leaf->array, indices);
+}
+
+const Tensor *tensor_substitute(TensorBuilder *t, const Tensor *tensor, TensorAxis *axis,
+                                const TensorIndex *value) {
+    return tensor_change_leaves(t, tensor, substitute_in, &(AxisValue){axis, value});
+}
+
+static const Tensor *if_in_range(TensorBuilder *t, const Tensor *leaf, const void *context) {
+    (void)t, (void)context;
+    for (int i = 0; i < tensor_source(leaf)->rank; i++)
+        if (!index_is_below(&leaf->indices[i], tensor_source(leaf)->dims[i]))
+            return NULL;
+    return leaf;
+}
+
+bool tensor_is_in_range(TensorBuilder *t, const Tensor *tensor) {
+    return tensor_change_leaves(t, tensor, if_in_range, NULL);
 }
 
 const Tensor *tensor_unwidened(const Tensor *tensor) {

@@ -9,11 +9,12 @@
 #include "ir/opt/loop/loop_analysis.h"
 
 typedef struct {
-    int64_t length; // 2 or more
-    const Op *loop; // that it stands for, or NULL
-    bool unrolled;  // its entries were written out one by one
-    Op *position;   // an i64 while the axis is held at one entry, as inside a loop over it
-    Op *origin;     // an i64 while it stands for one block of its entries, which begins there
+    int64_t length;  // 2 or more
+    const Op *loop;  // that it stands for, or NULL
+    bool is_bounded; // that loop has bounds that move, and leave out some of its entries
+    bool unrolled;   // its entries were written out one by one
+    Op *position;    // an i64 while the axis is held at one entry, as inside a loop over it
+    Op *origin;      // an i64 while it stands for one block of its entries, which begins there
 } TensorAxis;
 
 // In order. A list that grows must not share its items with another.
@@ -50,6 +51,7 @@ typedef struct {
     Arena *arena;
     Builder builder;
     const LoopAnalysis *nest; // NULL outside one; else the builder stands before it
+    const Op *outermost;      // the first of its loops that has an axis
 } TensorBuilder;
 
 // Axes.
@@ -73,6 +75,11 @@ TensorIndex index_of_axis(TensorBuilder *t, TensorAxis *axis);
 // Adds `scale * other`. False, leaving it spoilt, on overflow.
 bool index_add(TensorBuilder *t, TensorIndex *index, const TensorIndex *other, int64_t scale);
 int64_t index_step(const TensorIndex *index, const TensorAxis *axis);
+// Puts `value` in the place of an axis. False as for index_add().
+bool index_substitute(TensorBuilder *t, TensorIndex *index, TensorAxis *axis,
+                      const TensorIndex *value);
+// Whether it is sure to be 0 or more, and less than `length`.
+bool index_is_below(const TensorIndex *index, int64_t length);
 // The least and greatest sum of its steps, over the axes that are not held.
 Range index_reach(const TensorIndex *index);
 
@@ -88,6 +95,16 @@ const Tensor *tensor_of_scalar(TensorBuilder *t, Op *scalar);
 Tensor *tensor_apply(TensorBuilder *t, OpKind kind, Element element, const Tensor *a,
                      const Tensor *b, const Tensor *c);
 const Tensor *tensor_convert(TensorBuilder *t, Element element, const Tensor *tensor);
+
+// The same expression of what `change` gives for each leaf. NULL if that is NULL for any.
+typedef const Tensor *LeafChange(TensorBuilder *t, const Tensor *leaf, const void *context);
+const Tensor *tensor_change_leaves(TensorBuilder *t, const Tensor *tensor, LeafChange *change,
+                                   const void *context);
+// NULL if no view can read the indices that this gives.
+const Tensor *tensor_substitute(TensorBuilder *t, const Tensor *tensor, TensorAxis *axis,
+                                const TensorIndex *value);
+// Whether its leaves stay inside their sources, for all entries of its axes.
+bool tensor_is_in_range(TensorBuilder *t, const Tensor *tensor);
 
 static inline bool tensor_is_leaf(const Tensor *tensor) {
     return !tensor->operand_count;

@@ -4,12 +4,20 @@
 #include "ir/opt/loop/split.h"
 
 #include "ir/copy.h"
+#include "ir/opt/loop/independence.h"
 #include "ir/opt/loop/loop_analysis.h"
+#include "ir/opt/rewrite.h"
 #include "support/integer.h"
 
 #include <stdlib.h>
 
 enum { LEAST_TRIPS = 32, MOST_CUTS = 32, MOST_PARTS = 8, MOST_OPS = 4096, FEW_ELEMENTS = 16 };
+
+// Of the variables that a function had before the pass. Those that the pass made are private.
+typedef struct {
+    const int *counts;
+    int variables;
+} AccessCounts;
 
 typedef struct {
     const Op *loop;
@@ -18,6 +26,7 @@ typedef struct {
     int64_t cuts[MOST_CUTS + 2]; // the trips that begin a part, rising
     int count;
     int64_t ops;
+    const AccessCounts *before; // NULL to keep the locals as they are
 } Splitter;
 
 static bool add_cut(Splitter *s, int64_t trip) {
@@ -96,29 +105,77 @@ static void keep_middle(Splitter *s) {
     }
 }
 
+static void build_parts(Arena *arena, Builder builder, const Splitter *s) {
+    const Op *loop = s->loop;
+    Op *begin = loop->operands[0];
+    builder.span = loop->span;
+    const LoopAnalysis *analysis = analyse_loop(arena, loop);
+    for (int part = 0; part <= s->count; part++) {
+        Op *cut = part == s->count ? loop->operands[1]
+                                   : build_integer(builder.ir, ELEMENT_I32,
+                                                   s->begin + s->cuts[part] * loop->step);
+        Builder inside = builder;
+        Op *counter = build_for(&inside, begin, cut, loop->step);
+        Copies copies = {.arena = arena};
+        copies_set(&copies, loop, counter);
+        // What was private to a trip must not become shared by two loops.
+        vec_each (used, &analysis->variables) {
+            const Variable *own = (*used)->variable;
+            if (s->before && own->role == ROLE_LOCAL &&
+                (own->id >= s->before->variables ||
+                 s->before->counts[own->id] == (*used)->accesses.count) &&
+                trips_write_first(arena, loop, own))
+                copies_set(&copies, own,
+                           build_variable(&builder, own->name, ROLE_LOCAL, own->type));
+        }
+        inside.block = &counter->blocks[0];
+        copy_block(&inside, &copies, &loop->blocks[0]);
+        begin = cut;
+    }
+}
+
 bool split_loop(Arena *arena, Builder builder, const Op *loop, bool at_clamps) {
-    Op *begin = loop->operands[0], *end = loop->operands[1];
     Splitter s = {.loop = loop,
                   .at_clamps = at_clamps,
-                  .begin = begin->range.low,
+                  .begin = loop->range.low,
                   .trips = constant_trips(loop)};
     if (s.trips < LEAST_TRIPS || !find_cuts(&s, &loop->blocks[0]) || !s.count)
         return false;
     keep_middle(&s);
     if (s.count >= MOST_PARTS || s.ops * (s.count + 1) > MOST_OPS)
         return false;
-    for (int part = 0; part <= s.count; part++) {
-        Op *cut = part == s.count
-                      ? end
-                      : build_integer(builder.ir, ELEMENT_I32, s.begin + s.cuts[part] * loop->step);
-        Builder inside = builder;
-        inside.span = loop->span;
-        Op *counter = build_for(&inside, begin, cut, loop->step);
-        Copies copies = {.arena = arena};
-        copies_set(&copies, loop, counter);
-        inside.block = &counter->blocks[0];
-        copy_block(&inside, &copies, &loop->blocks[0]);
-        begin = cut;
-    }
+    build_parts(arena, builder, &s);
     return true;
+}
+
+static void find_tile_ends(Splitter *s, const Block *block) {
+    s->ops += block->count;
+    vec_each (item, block) {
+        const Op *op = *item;
+        if (op->kind == OP_FOR && op->operands[1]->kind == OP_MIN && s->count < 2)
+            cut_at_test(s, &(Op){.kind = OP_LE, .operands = op->operands[1]->operands});
+        for (int i = 0; i < op_block_count(op); i++)
+            find_tile_ends(s, &op->blocks[i]);
+    }
+}
+
+static bool split_if_ragged(Rewriting *rewriting, Op *op) {
+    enum { MOST_TILED_OPS = 512 };
+    rewrite_inside(rewriting, op);
+    Splitter s = {.loop = op, .trips = constant_trips(op), .before = rewriting->context};
+    if (s.trips < 2)
+        return false;
+    s.begin = op->range.low;
+    find_tile_ends(&s, &op->blocks[0]);
+    bool splits = s.count == 1 && s.cuts[0] == s.trips - 1 && s.ops <= MOST_TILED_OPS;
+    if (!splits)
+        return false;
+    build_parts(rewriting->arena, rewriting->builder, &s);
+    return true;
+}
+
+bool split_ragged_tiles(Ir *ir, Function *function) {
+    return rewrite_ops(
+        ir, function, split_if_ragged,
+        &(AccessCounts){count_accesses(ir->arena, function), function->variables.count});
 }

@@ -6,3 +6,6 @@
 // Builds the loops that replace an OP_FOR. False, with nothing built, if it is better left whole.
 // With `at_clamps`, a minimum, a maximum or a magnitude counts as a test.
 bool split_loop(Arena *arena, Builder builder, const Op *loop, bool at_clamps);
+// Sets apart the last trip of each loop over tiles whose ends are such as `min(first + 16, N)`, so
+// that the loops inside have constant trips. Whether it changed any.
+bool split_ragged_tiles(Ir *ir, Function *function);

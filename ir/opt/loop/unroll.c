@@ -48,7 +48,8 @@ static void analyse_block(const LoopAnalysis *loop, const Block *block, LoopBody
             const Type *type = op->access.view->type;
             body->scalar &= type->count <= FEW_ELEMENTS;
             bool accumulates = loop_view_is_fixed(loop, op->access.view) && is_loaded(block, op);
-            body->accumulates |= accumulates && type_bytes(type) > REGISTER_BYTES;
+            body->accumulates |=
+                accumulates && type_bytes(type) > REGISTER_BYTES && !op->access.variable->packed;
             body->regroups |= accumulates && type->element == ELEMENT_I32 &&
                               type_bytes(type) >= VECTOR_BYTES && block->count <= ONE_TERM_OPS;
         } else if (op->kind == OP_IF || op->kind == OP_CHECK_INDEX) {

@@ -81,18 +81,14 @@ static Op *vectorise_reduction(TripGroup *group, const Op *op, Op *value) {
         return build_reduce(builder, combine, value, axis);
     int64_t strides[MAX_RANK];
     type_strides(op->operands[0]->type, strides);
-    int count = reduce_partials(value->type->dims[axis], strides[op->reduce.axis]);
-    Op **partials = arena_array(group->arena, Op *, count);
-    for (int i = 0; i < value->type->dims[axis]; i++) {
+    int count = (int)value->type->dims[axis];
+    Op **entries = arena_array(group->arena, Op *, count);
+    for (int i = 0; i < count; i++) {
         View view = view_index(builder->ir, value->type, axis, i);
-        Op *entry = build_compact_view(builder, value, &view);
-        partials[i % count] =
-            i < count ? entry : build_combine(builder, combine, partials[i % count], entry);
+        entries[i] = build_compact_view(builder, value, &view);
     }
-    for (int half = count / 2; half; half /= 2)
-        for (int i = 0; i < half; i++)
-            partials[i] = build_combine(builder, combine, partials[i], partials[i + half]);
-    return partials[0];
+    return build_combined(builder, combine, entries, count,
+                          reduce_partials(count, strides[op->reduce.axis]));
 }
 
 static Op *vectorise_value(TripGroup *group, const Op *op) {

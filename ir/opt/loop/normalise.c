@@ -1,0 +1,273 @@
+// The body's Ops are kept, and moved into new loops. An Op whose value is now known another way,
+// such as the old counter, is turned into a sum where it stands, so that its users need no change.
+#include "ir/opt/loop/normalise.h"
+
+#include "ir/opt/loop/loop_analysis.h"
+#include "ir/opt/rewrite.h"
+#include "support/integer.h"
+
+enum { MOST_ADDITIONS = 16, MOST_SEARCHED_OPS = 64 };
+
+static Op *number(const Builder *builder, int64_t value) {
+    return build_integer(builder->ir, ELEMENT_I32, value);
+}
+
+static Op *scaled(Builder *builder, Op *value, int64_t factor) {
+    return build_binary(builder, OP_MUL, value,
+                        build_integer(builder->ir, value->type->element, factor));
+}
+
+static void become_sum(Op *op, Op *a, Op *b) {
+    op->kind = OP_ADD;
+    op->exact = false;
+    op->operands[0] = a;
+    op->operands[1] = b;
+}
+
+// Appends the Ops of a block, but for `skipped`.
+static void move_ops(Builder *builder, const Block *block, const Op *skipped) {
+    vec_each (op, block)
+        if (*op != skipped)
+            vec_push(builder->ir->arena, builder->block, *op);
+}
+
+// Induction variables.
+
+// What each trip adds to a variable, if that is all the loop does to it; else 0.
+static int64_t induction_step(const LoopAnalysis *loop, const VariableAccesses *used) {
+    const Type *type = used->variable->type;
+    const Op *store = NULL;
+    if (type->rank || !element_is_integer(type->element) || loop->calls_c)
+        return 0;
+    vec_each (access, &used->accesses) {
+        if (store && (*access)->kind != OP_LOAD)
+            return 0;
+        store = (*access)->kind == OP_STORE ? *access : store;
+    }
+    if (!store || loop_parent(loop, store) != loop->loop)
+        return 0;
+    int64_t step = 0;
+    const Op *sum = store->operands[0];
+    for (int i = 0; i < MOST_ADDITIONS && (sum->kind == OP_ADD || sum->kind == OP_SUB); i++) {
+        int side = sum->kind == OP_SUB || sum->operands[0]->kind != OP_CONSTANT;
+        Range term = sum->operands[side]->range;
+        if (term.low != term.high || term.low != (int32_t)term.low)
+            return 0;
+        step += sum->kind == OP_SUB ? -term.low : term.low;
+        sum = sum->operands[!side];
+    }
+    bool is_own = sum->kind == OP_LOAD && sum->access.variable == used->variable;
+    return is_own && loop_contains(loop, sum) ? step : 0;
+}
+
+// Builds a loop of so many trips, and leaves `inside` at the place for the body of the old one.
+// Each trip has its own copy of an induction variable, which canonicalise_function() forwards.
+static Op *build_counted(Arena *arena, Builder *builder, const LoopAnalysis *loop, int64_t trips,
+                         Builder *inside) {
+    Op **firsts = arena_array(arena, Op *, loop->variables.count);
+    for (int i = 0; i < loop->variables.count; i++) {
+        const VariableAccesses *used = loop->variables.items[i];
+        if (induction_step(loop, used))
+            firsts[i] = build_load(builder, used->accesses.items[0]->access.variable, NULL);
+    }
+    Op *counter = build_for(builder, number(builder, 0), number(builder, trips), 1);
+    *inside = *builder;
+    inside->block = &counter->blocks[0];
+    for (int i = 0; i < loop->variables.count; i++) {
+        const VariableAccesses *used = loop->variables.items[i];
+        if (!firsts[i])
+            continue;
+        int64_t step = induction_step(loop, used);
+        Variable *variable = firsts[i]->access.variable;
+        Element element = variable->type->element;
+        Variable *own = build_variable(builder, variable->name, ROLE_LOCAL, variable->type);
+        Op *moved = scaled(inside, build_convert(inside, element, counter), step);
+        build_store(inside, own, NULL, build_binary(inside, OP_ADD, firsts[i], moved));
+        moved = scaled(builder, build_integer(builder->ir, element, trips), step);
+        build_store(builder, variable, NULL, build_binary(builder, OP_ADD, firsts[i], moved));
+        vec_each (access, &used->accesses)
+            ((Op *)*access)->access.variable = own;
+    }
+    return counter;
+}
+
+static bool replace_inductions(Arena *arena, Builder builder, const LoopAnalysis *loop, Op *op) {
+    bool any = false;
+    vec_each (used, &loop->variables)
+        any |= induction_step(loop, *used) != 0;
+    if (!any)
+        return false;
+    Builder inside;
+    Block body = op->blocks[0];
+    Op *counter = build_counted(arena, &builder, loop, constant_trips(op), &inside);
+    become_sum(op, op->operands[0], scaled(&inside, counter, op->step));
+    vec_push(inside.ir->arena, inside.block, op);
+    move_ops(&inside, &body, NULL);
+    return true;
+}
+
+// Loops that count.
+
+static int count_jumps(const Op *op) {
+    int count = op->kind >= OP_BREAK;
+    for (int i = 0; i < op_block_count(op); i++)
+        vec_each (inner, &op->blocks[i])
+            count += count_jumps(*inner);
+    return count;
+}
+
+// The branch that is a loop's first statement and its only way out, or NULL.
+static const Op *exit_test(const Op *loop) {
+    vec_each (item, &loop->blocks[0]) {
+        const Op *op = *item;
+        if (!op_has_effect(op))
+            continue;
+        if (op->kind != OP_IF || op->blocks[0].count + op->blocks[1].count != 1)
+            return NULL;
+        const Op *jump = op->blocks[!op->blocks[0].count].items[0];
+        return jump->kind == OP_BREAK && count_jumps(loop) == 1 ? op : NULL;
+    }
+    return NULL;
+}
+
+// What a variable holds at the end of a block, or NULL.
+static const Op *last_stored(const Block *block, const Variable *variable) {
+    for (int at = block->count - 1; at >= max64(block->count - MOST_SEARCHED_OPS, 0); at--) {
+        const Op *op = block->items[at];
+        if (op->kind == OP_STORE && op->access.variable == variable)
+            return op->operands[0];
+        if (op_block_count(op) || op->kind == OP_EXTERN)
+            return NULL;
+    }
+    return NULL;
+}
+
+// The trips of a loop that goes on while a comparison `holds`. Its right side begins `gap` above
+// its left, and they come `step` nearer in each. 0 if there are none, or no end.
+static int64_t trips_until(OpKind kind, bool holds, int64_t gap, int64_t step) {
+    if (kind == OP_EQ || kind == OP_NE)
+        return (kind == OP_NE) == holds && gap % step == 0 ? max64(gap / step, 0) : 0;
+    gap += kind == OP_LE;
+    return holds ? (step > 0 ? max64(ceil_divide(gap, step), 0) : 0)
+                 : trips_until(OP_LT, true, 1 - gap, -step);
+}
+
+// The trips of a loop whose test compares an induction variable, as one of its sides; or 0.
+static int64_t counted_trips(const LoopAnalysis *loop, const Block *before, const Op *branch,
+                             int side) {
+    const Op *test = branch->operands[0], *load = test->operands[side];
+    const VariableAccesses *used = load->kind == OP_LOAD && loop_contains(loop, load)
+                                       ? loop_accesses(loop, load->access.variable)
+                                       : NULL;
+    int64_t step = used ? induction_step(loop, used) : 0, distance, sign = side ? -1 : 1;
+    const Op *first = step ? last_stored(before, used->variable) : NULL;
+    if (!first || !affine_difference(test->operands[!side], first, &distance) ||
+        distance != (int32_t)distance)
+        return 0;
+    int64_t trips = trips_until(test->kind, !branch->blocks[0].count, sign * distance, sign * step);
+    // The variable must not wrap before the last test.
+    Range last;
+    bool fits = checked_add(first->range.low, trips * step, &last.low) &&
+                checked_add(first->range.high, trips * step, &last.high) &&
+                last.low >= load->range.low && last.high <= load->range.high;
+    return fits && load->type->element != ELEMENT_U64 && trips <= INT32_MAX ? trips : 0;
+}
+
+static bool replace_while(Arena *arena, Builder builder, const Op *op) {
+    const Op *branch = exit_test(op);
+    if (!branch || branch->operands[0]->kind < OP_EQ || branch->operands[0]->kind > OP_LE)
+        return false;
+    const LoopAnalysis *loop = analyse_loop(arena, op);
+    int64_t trips = max64(counted_trips(loop, builder.block, branch, 0),
+                          counted_trips(loop, builder.block, branch, 1));
+    if (!trips)
+        return false;
+    Builder inside;
+    build_counted(arena, &builder, loop, trips, &inside);
+    move_ops(&inside, &op->blocks[0], branch);
+    return true;
+}
+
+// Counters that stand for two.
+
+typedef struct {
+    VEC(Op *) divisions; // quotients and remainders of the counter
+    int64_t least;       // of their divisors
+    bool adds_up;        // else the vectoriser does well with the loop as it is
+} CounterUses;
+
+// Whether a store's value is made straight from what it replaces.
+static bool updates(const Op *store) {
+    const Op *value = store->operands[0];
+    for (int i = 0; i < value->operand_count; i++) {
+        const Op *old = value->operands[i];
+        if (old->kind == OP_LOAD && old->access.variable == store->access.variable &&
+            view_equal(old->access.view, store->access.view))
+            return true;
+    }
+    return false;
+}
+
+static void find_divisions(Arena *arena, const LoopAnalysis *loop, const Block *block,
+                           CounterUses *uses) {
+    vec_each (item, block) {
+        Op *op = *item;
+        if ((op->kind == OP_DIV || op->kind == OP_REM) && op->operands[0] == loop->loop &&
+            op->operands[1]->kind == OP_CONSTANT && op->operands[1]->range.low > 1) {
+            vec_push(arena, &uses->divisions, op);
+            uses->least = min64(uses->least, op->operands[1]->range.low);
+        }
+        uses->adds_up |= op->kind == OP_REDUCE || (op->kind == OP_STORE && updates(op));
+        for (int i = 0; i < op_block_count(op); i++)
+            find_divisions(arena, loop, &op->blocks[i], uses);
+    }
+}
+
+// With n = least * high + low, `n / (least * d)` is `high / d`, which may be taken apart in turn.
+static bool divide_counter(Arena *arena, Builder builder, const LoopAnalysis *loop, Op *op) {
+    CounterUses uses = {.least = INT32_MAX};
+    find_divisions(arena, loop, &op->blocks[0], &uses);
+    int64_t least = uses.least, end = constant_trips(op) * op->step;
+    if (!uses.divisions.count || !uses.adds_up || op->range.low || least % op->step ||
+        end % least || end > INT32_MAX)
+        return false;
+    Block body = op->blocks[0];
+    Op *high = build_for(&builder, number(&builder, 0), number(&builder, end / least), 1);
+    builder.block = &high->blocks[0];
+    Op *low = build_for(&builder, number(&builder, 0), number(&builder, least), op->step);
+    builder.block = &low->blocks[0];
+    become_sum(op, scaled(&builder, high, least), low);
+    vec_push(builder.ir->arena, builder.block, op);
+    vec_each (item, &uses.divisions) {
+        Op *division = *item;
+        int64_t divisor = division->operands[1]->range.low;
+        if (divisor % least)
+            continue;
+        Op *part = divisor > least            ? build_binary(&builder, division->kind, high,
+                                                             number(&builder, divisor / least))
+                   : division->kind == OP_DIV ? high
+                                              : number(&builder, 0);
+        if (division->kind == OP_DIV)
+            become_sum(division, part, number(&builder, 0));
+        else
+            become_sum(division, scaled(&builder, part, least), low);
+    }
+    move_ops(&builder, &body, NULL);
+    return true;
+}
+
+static bool normalise_op(Rewriting *rewriting, Op *op) {
+    rewrite_inside(rewriting, op);
+    if (op->kind == OP_LOOP)
+        return replace_while(rewriting->arena, rewriting->builder, op);
+    int64_t trips = constant_trips(op);
+    if (!trips || trips > INT32_MAX)
+        return false;
+    const LoopAnalysis *loop = analyse_loop(rewriting->arena, op);
+    return !loop->jumps && (replace_inductions(rewriting->arena, rewriting->builder, loop, op) ||
+                            divide_counter(rewriting->arena, rewriting->builder, loop, op));
+}
+
+bool normalise_loops(Ir *ir, Function *function) {
+    return rewrite_ops(ir, function, normalise_op, NULL);
+}
