@@ -211,8 +211,8 @@ static int64_t firings_at_once(HostPlan *host, const HostStep *step) {
                          : 0;
     bool tiny = false;
     vec_each (binding, &step->bindings)
-        tiny |= (*binding)->writes &&
-                type_bytes((*binding)->variable->type) < host->cpu->vector_bytes;
+        tiny |=
+            (*binding)->writes && type_bytes((*binding)->variable->type) < host->cpu->vector_bytes;
     if (serial || !tiny || step->firings < TINY_BATCH_FIRINGS || step->firings > PLENTY ||
         step->nanoseconds < (double)host->cpu->task_nanoseconds || step_is_ordered(step))
         return serial;
