@@ -25,7 +25,7 @@ static bool picks_firings(const Block *block) {
 
 // Loops are worth a batch only if they work on a few elements at a time.
 static bool is_plain(const Block *block, bool in_loop) {
-    enum { FEW_ELEMENTS = 16 };
+    enum { FEW_ELEMENTS = 64 };
     vec_each (item, block) {
         const Op *op = *item;
         if (op->kind == OP_PHASE || (op->kind > OP_STORE && op->kind < OP_IF && !op_may_stop(op)) ||

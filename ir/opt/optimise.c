@@ -6,9 +6,11 @@
 #include "ir/opt/dce.h"
 #include "ir/opt/if_convert.h"
 #include "ir/opt/in_place.h"
+#include "ir/opt/loop/hoist_checks.h"
 #include "ir/opt/loop/normalise.h"
 #include "ir/opt/loop/promote.h"
 #include "ir/opt/loop/register_block.h"
+#include "ir/opt/loop/sift.h"
 #include "ir/opt/loop/split.h"
 #include "ir/opt/loop/totals.h"
 #include "ir/opt/loop/unroll.h"
@@ -18,7 +20,7 @@
 #include "ir/opt/trim_fill.h"
 
 // Each round works on what the one before left of the nests.
-enum { NORMALISING_ROUNDS = 4, CONTRACTION_ROUNDS = 3 };
+enum { NORMALISING_ROUNDS = 4, CONTRACTION_ROUNDS = 3, FILL_ROUNDS = 2 };
 
 // Makes the first kind of change that applies. Each needs the function canonicalised before the
 // next.
@@ -28,7 +30,8 @@ static bool rewrite_loops(const Optimiser *o, Function *function) {
         return vectorise_loops(ir, function, o->unit);
     return block_accumulators(ir, function, o->unit, true) ||
            vectorise_loops(ir, function, o->unit) ||
-           block_accumulators(ir, function, o->unit, false) || promote_elements(ir, function);
+           block_accumulators(ir, function, o->unit, false) || promote_elements(ir, function) ||
+           sift_loops(ir, function);
 }
 
 static Function *contract(Optimiser *o, Function *function) {
@@ -47,6 +50,8 @@ static Function *optimise(Optimiser *o, const Function *function, const Constant
         canonical = canonicalise_function(o, canonical, NULL);
     for (int round = 0; round < NORMALISING_ROUNDS && normalise_loops(o->ir, canonical); round++)
         canonical = canonicalise_function(o, canonical, NULL);
+    if (o->unit.registers && hoist_checks(o->ir, canonical))
+        canonical = canonicalise_function(o, canonical, NULL);
     canonical = contract(o, canonical);
     if (split_ragged_tiles(o->ir, canonical))
         canonical = contract(o, canonicalise_function(o, canonical, NULL));
@@ -58,7 +63,8 @@ static Function *optimise(Optimiser *o, const Function *function, const Constant
         canonical = canonicalise_function(o, canonical, NULL);
     if (o->unit.registers && unroll_scalar_loops(o->ir, canonical))
         canonical = canonicalise_function(o, canonical, NULL);
-    if (o->unit.registers && trim_fills(o->ir, canonical))
+    for (int round = 0; o->unit.registers && round < FILL_ROUNDS && trim_fills(o->ir, canonical);
+         round++)
         canonical = canonicalise_function(o, canonical, NULL);
     if (tabulate_bytes(o->ir, canonical))
         canonical = canonicalise_function(o, canonical, NULL);

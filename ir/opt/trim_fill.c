@@ -1,123 +1,229 @@
 #include "ir/opt/trim_fill.h"
 
-#include "ir/opt/loop/loop_analysis.h"
+#include "ir/opt/loop/hoist.h"
+#include "ir/view.h"
+#include "support/integer.h"
 
 // A short row is filled in the time that its two ends would take.
-enum { LEAST_ROW_BYTES = 128, LEAST_BYTES = 4096, MOST_OPS_SEARCHED = 1024 };
+enum { LEAST_ROW_BYTES = 128, LEAST_BYTES = 4096, MOST_OPS_SEARCHED = 1024, MOST_ACCESSES = 256 };
 
-// The indices along each axis that a store visits, if it visits all that lie between them.
-static bool find_box(const Op *store, Range *box) {
-    const View *view = store->access.view;
-    const Op *counters[MAX_RANK] = {0};
-    for (int axis = 0; axis < view->source_rank; axis++) {
-        Affine start = affine_of(view->axes[axis].start);
-        Range extent = view_extent(view, axis);
-        box[axis] = (Range){start.offset + extent.low, start.offset + extent.high};
-        if (start.count > 1 || (view->axes[axis].axis >= 0 && view->axes[axis].step != 1))
+// A box of a variable that is to be filled. Its view has all the axes, in their order.
+typedef struct {
+    const Op *store;
+    View view;
+} Fill;
+
+static bool is_fill(Ir *ir, const Op *op, Fill *fill) {
+    if (op->kind != OP_STORE || !op_is_uniform(op->operands[0]) ||
+        type_bytes(op->operands[0]->type) < LEAST_ROW_BYTES ||
+        type_bytes(op->access.variable->type) < LEAST_BYTES)
+        return false;
+    *fill = (Fill){op, *op->access.view};
+    Type shape = *op->access.variable->type;
+    for (int axis = 0; axis < shape.rank; axis++) {
+        ViewAxis *along = &fill->view.axes[axis];
+        if (along->axis >= 0 && along->step != 1)
             return false;
-        if (!start.count)
-            continue;
-        const Op *loop = counters[axis] = start.terms[0].value;
-        int64_t trips = constant_trips(loop);
-        if (!trips || start.terms[0].scale != 1 || loop->step > extent.high - extent.low + 1)
+        shape.dims[axis] = along->axis < 0 ? 1 : op->access.view->type->dims[along->axis];
+        *along = (ViewAxis){along->start, along->offset, 1, axis};
+    }
+    fill->view.type = type_array(ir, shape.element, shape.rank, shape.dims);
+    return true;
+}
+
+static Fill cut_fill(Ir *ir, Fill fill, int axis, int64_t begin, int64_t end) {
+    fill.view.type = view_slice(ir, fill.view.type, axis, begin, end - begin, 1).type;
+    fill.view.axes[axis].offset += begin;
+    return fill;
+}
+
+// The part from `begin` to `end` along one axis, if that is anything.
+static void build_fill(Builder builder, Fill fill, int axis, int64_t begin, int64_t end) {
+    if (begin == end)
+        return;
+    fill = cut_fill(builder.ir, fill, axis, begin, end);
+    Constant one = *fill.store->operands[0]->constant;
+    one.type = type_scalar(builder.ir, one.type->element);
+    builder.span = fill.store->span;
+    build_store(&builder, fill.store->access.variable, &fill.view,
+                build_constant(builder.ir, arena_copy(builder.ir->arena, &one, sizeof one)));
+}
+
+// What an access picks along one axis, counted from the box's first entry: `scale` times the
+// counter of a loop, plus something in `rest`.
+typedef struct {
+    int64_t scale;
+    Range rest;
+} Reach;
+
+// With no loop, the access must be a constant distance away.
+static bool find_reach(const Fill *fill, const Op *access, int axis, const Op *loop, Reach *reach) {
+    enum { LONGEST_STEP = 1 << 26 };
+    Affine sum = affine_of(access->access.view->axes[axis].start);
+    Affine own = affine_of(fill->view.axes[axis].start);
+    if (access->kind == OP_SCATTER || !affine_add(&sum, &own, -1) ||
+        sum.offset != (int32_t)sum.offset)
+        return false;
+    Range extent = view_extent(access->access.view, axis);
+    int64_t offset = sum.offset - fill->view.axes[axis].offset;
+    *reach = (Reach){0, {extent.low + offset, extent.high + offset}};
+    for (const AffineTerm *term = sum.terms; term < sum.terms + sum.count; term++) {
+        Range range = term->value->range;
+        if (!loop || term->scale < 0 || term->scale > LONGEST_STEP || range.low < INT32_MIN ||
+            range.high > INT32_MAX)
             return false;
-        for (int earlier = 0; earlier < axis; earlier++)
-            if (counters[earlier] == loop)
-                return false;
-        box[axis].low += loop->operands[0]->range.low;
-        box[axis].high += loop->operands[0]->range.low + (trips - 1) * loop->step;
+        if (term->value == loop) {
+            reach->scale = term->scale;
+        } else {
+            reach->rest.low += term->scale * range.low;
+            reach->rest.high += term->scale * range.high;
+        }
     }
     return true;
 }
 
-static bool is_large_box(const Op *store, Range *box) {
-    const Type *type = store->access.variable->type;
-    if (store->kind != OP_STORE || !find_box(store, box))
-        return false;
+// Builds what is around a store of most of the box: along each axis in turn, its two sides.
+static bool fill_around(Builder builder, Fill fill, const Op *store) {
+    const Type *type = fill.view.type;
+    Reach box[MAX_RANK];
     int64_t count = 1, row = 1;
     for (int axis = 0; axis < type->rank; axis++) {
-        int64_t length = box[axis].high - box[axis].low + 1;
-        if (box[axis].low < 0 || box[axis].high >= type->dims[axis])
+        const ViewAxis *along = &store->access.view->axes[axis];
+        if (store->kind != OP_STORE || (along->axis >= 0 && along->step != 1) ||
+            !find_reach(&fill, store, axis, NULL, &box[axis]) || box[axis].rest.low < 0 ||
+            box[axis].rest.high >= type->dims[axis])
             return false;
+        int64_t length = box[axis].rest.high - box[axis].rest.low + 1;
         count *= length;
         row = length == type->dims[axis] ? row * length : length;
     }
-    return 2 * count > type->count && row * element_bytes(type->element) >= LEAST_ROW_BYTES;
-}
-
-static bool loop_writes_box(const LoopAnalysis *loop, const VariableAccesses *used, Range *box) {
-    vec_each (access, &used->accesses)
-        if ((*access)->kind == OP_LOAD)
-            return false;
-    vec_each (access, &used->accesses)
-        if (loop_always_reaches(loop, *access) && is_large_box(*access, box))
-            return true;
-    return false;
-}
-
-// Whether the Ops from `at` on write a box of the variable before they can read it, or return.
-static bool is_overwritten(Arena *arena, const Block *body, int at, const Variable *variable,
-                           Range *box) {
-    for (int left = MOST_OPS_SEARCHED; at < body->count && left; at++, left--) {
-        const Op *op = body->items[at];
-        if (op->kind == OP_FOR) {
-            const LoopAnalysis *loop = analyse_loop(arena, op);
-            const VariableAccesses *used = loop_accesses(loop, variable);
-            if (used || loop->jumps || loop->calls_c)
-                return used && !loop->calls_c && loop_writes_box(loop, used, box);
-        } else if (op->kind >= OP_EXTERN) {
-            return false;
-        } else if (op_has_view(op->kind) && op->kind != OP_VIEW &&
-                   op->access.variable == variable) {
-            return is_large_box(op, box);
-        }
+    if (2 * count <= type->count || row * element_bytes(type->element) < LEAST_ROW_BYTES)
+        return false;
+    for (int axis = 0; axis < type->rank; axis++) {
+        Range inside = box[axis].rest;
+        build_fill(builder, fill, axis, 0, inside.low);
+        build_fill(builder, fill, axis, inside.high + 1, type->dims[axis]);
+        fill = cut_fill(builder.ir, fill, axis, inside.low, inside.high + 1);
     }
-    return false;
+    return true;
 }
 
-// Along each axis in turn, the two sides of what is left.
-static void fill_around(Builder builder, const Op *fill, const Range *box) {
+static bool jumps_out(const Op *op, int depth) {
+    for (int i = 0; i < op_block_count(op); i++)
+        vec_each (inner, &op->blocks[i])
+            if (jumps_out(*inner, depth + (op->kind != OP_IF)))
+                return true;
+    return op->kind == OP_RETURN || op->kind == OP_EXTERN || (op->kind >= OP_BREAK && depth <= 0);
+}
+
+// Where each trip keeps to its own slice of the box's first long axis, it fills that slice itself.
+// The rest of the box is filled before the loop and after it.
+static bool fill_in_trips(Builder before, Block *after, Fill fill, const LoopAnalysis *analysis) {
+    const Op *loop = analysis->loop;
+    const VariableAccesses *used = loop_accesses(analysis, fill.store->access.variable);
+    const Type *type = fill.view.type;
+    int axis = 0;
+    while (type->dims[axis] == 1)
+        axis++;
+    int64_t trips = constant_trips(loop), entries = type->dims[axis];
+    Reach all = {0, {INT64_MAX, INT64_MIN}}, own;
+    if (!trips || used->accesses.count > MOST_ACCESSES || jumps_out(loop, -1))
+        return false;
+    vec_each (access, &used->accesses) {
+        if (!find_reach(&fill, *access, axis, loop, &own) || !own.scale ||
+            (all.scale && own.scale != all.scale))
+            return false;
+        all = (Reach){own.scale,
+                      {min64(all.rest.low, own.rest.low), max64(all.rest.high, own.rest.high)}};
+    }
+    int64_t length = all.scale * loop->step, first = all.scale * loop->range.low;
+    if (length > entries / trips || type_bytes(type) / entries * length < LEAST_ROW_BYTES)
+        return false;
+    int64_t begin = min64(first + all.rest.low, entries - trips * length);
+    if (begin < 0 || first + all.rest.high >= begin + length)
+        return false;
+    build_fill(before, fill, axis, 0, begin);
+    Builder builder = before;
+    builder.block = after;
+    build_fill(builder, fill, axis, begin + trips * length, entries);
+
+    Block body = loop->blocks[0];
+    builder.block = loop->blocks;
+    *builder.block = (Block){0};
+    Op **start = &fill.view.axes[axis].start;
+    Op *moved = build_affine(&builder, &(Affine){-first, 1, {{loop, all.scale}}});
+    *start = *start ? build_binary(&builder, OP_ADD, *start, moved) : moved;
+    build_fill(builder, fill, axis, begin, begin + length);
+    vec_each (op, &body)
+        vec_push(builder.ir->arena, builder.block, *op);
+    return true;
+}
+
+static bool touches(const Op *op, const Variable *variable, int *budget) {
+    for (int i = 0; i < op_block_count(op); i++)
+        vec_each (inner, &op->blocks[i])
+            if (touches(*inner, variable, budget))
+                return true;
+    return --*budget < 0 ||
+           (op_has_view(op->kind) && op->kind != OP_VIEW && op->access.variable == variable);
+}
+
+static void append(Ir *ir, Block *block, Op *const *ops, int count) {
+    for (int i = 0; i < count; i++)
+        vec_push(ir->arena, block, ops[i]);
+}
+
+// Moves the fill at `at` to the next Op that touches its variable, if it gains by that.
+static bool move_fill(Builder builder, Block *block, int at) {
     Ir *ir = builder.ir;
-    Variable *variable = fill->access.variable;
-    Constant one = *fill->operands[0]->constant;
-    one.type = type_scalar(ir, variable->type->element);
-    Op *value = build_constant(ir, arena_copy(ir->arena, &one, sizeof one));
-    View left = view_whole(variable->type);
-    builder.span = fill->span;
-    for (int axis = 0; axis < left.source_rank; axis++) {
-        int64_t cuts[] = {0, box[axis].low, box[axis].high + 1, left.type->dims[axis]};
-        View parts[3];
-        for (int i = 0; i < 3; i++) {
-            if (cuts[i] == cuts[i + 1])
-                continue;
-            View slice = view_slice(ir, left.type, axis, cuts[i], cuts[i + 1] - cuts[i], 1);
-            parts[i] = build_composed_view(&builder, &left, &slice);
-            if (i != 1)
-                build_store(&builder, variable, &parts[i], value);
-        }
-        left = parts[1];
+    Fill fill;
+    if (!is_fill(ir, block->items[at], &fill))
+        return false;
+    // A loop's own local must be seen to be written in each trip, or threads can't share the loop.
+    const Variable *variable = fill.store->access.variable;
+    if (variable->role == ROLE_LOCAL && block != &builder.function->body &&
+        fill.view.type == variable->type)
+        return false;
+    int next = at + 1, budget = MOST_OPS_SEARCHED;
+    for (; next < block->count && !touches(block->items[next], variable, &budget); next++)
+        if (jumps_out(block->items[next], 0))
+            return false;
+    if (next == block->count || budget < 0)
+        return false;
+    Op *op = block->items[next];
+    Block before = {0}, after = {0};
+    builder.block = &before;
+    Arena arena = {0};
+    bool moves = op->kind == OP_FOR ? fill_in_trips(builder, &after, fill, analyse_loop(&arena, op))
+                                    : op->kind == OP_STORE && fill_around(builder, fill, op);
+    arena_free(&arena);
+    if (!moves)
+        return false;
+    Block old = *block;
+    *block = (Block){0};
+    append(ir, block, old.items, at);
+    append(ir, block, old.items + at + 1, next - at - 1);
+    append(ir, block, before.items, before.count);
+    append(ir, block, &op, 1);
+    append(ir, block, after.items, after.count);
+    append(ir, block, old.items + next + 1, old.count - next - 1);
+    return true;
+}
+
+static bool move_fills(Builder builder, Block *block, int *moves_left) {
+    bool changed = false;
+    for (int at = 0; at < block->count; at++) {
+        for (; *moves_left && move_fill(builder, block, at); --*moves_left)
+            changed = true;
+        Op *op = block->items[at];
+        for (int i = 0; i < op_block_count(op); i++)
+            changed |= move_fills(builder, &op->blocks[i], moves_left);
     }
+    return changed;
 }
 
 bool trim_fills(Ir *ir, Function *function) {
-    Block old = function->body;
-    function->body = (Block){0};
-    Builder builder = {.ir = ir, .function = function, .block = &function->body};
-    bool changed = false;
-    for (int at = 0; at < old.count; at++) {
-        Op *op = old.items[at];
-        Arena arena = {0};
-        Range box[MAX_RANK] = {0};
-        bool trims = op->kind == OP_STORE && op_is_uniform(op->operands[0]) &&
-                     type_bytes(op->operands[0]->type) >= LEAST_BYTES &&
-                     view_is_whole(op->access.view, op->access.variable->type) &&
-                     is_overwritten(&arena, &old, at + 1, op->access.variable, box);
-        if (trims)
-            fill_around(builder, op, box);
-        else
-            vec_push(ir->arena, builder.block, op);
-        arena_free(&arena);
-        changed |= trims;
-    }
-    return changed;
+    enum { MOST_MOVES = 64 }; // since each copies its block
+    return move_fills((Builder){.ir = ir, .function = function}, &function->body,
+                      &(int){MOST_MOVES});
 }

@@ -1,4 +1,6 @@
-// An output begins as zeros. If a stencil then writes all but its border, only that is filled.
+// An output begins as zeros. That fill moves into the loops that write it, a row for each trip, so
+// it is no pass over memory of its own. Where most of it is then written, only the border is
+// filled.
 #pragma once
 
 #include "ir/build.h"

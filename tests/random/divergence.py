@@ -151,14 +151,69 @@ class Divergence:
     def relax(self):
         """Rows that are updated in place, from an element that one of the trips overwrites."""
         pick, first = self.choose.pick, self.choose.pick([0, 0, 3])
-        if self.choose.chance(0.6):
-            return
         with self.braces(f"for i in 0..{self.rows}"), self.braces(f"for j in {first}..{self.count}"):
             pivot = pick(["y[i, u16(k) % 16]", f"y[i, u16(k + i) % {self.count}]", "y[0, 9]",
                           f"y[i, {self.count - 1}]", "y[i, 2] + y[i, 9]"])
             self.lines.append(pick(["y[i, j] = y[i, j] * 3 + {0};", "y[i, j] = {0} + j;",
                                     "if {0} + y[0, j] < y[i, j] {{ y[i, j] = {0} + y[0, j]; }}",
                                     "y[i, j] += 1; y[i, j] ^= {0} * 2;"]).format(pivot))
+
+    def columns(self):
+        count = self.count
+        return self.choose.pick([f"0..{count}"] * 5 + [
+            f"1..{count - 1}", f"(shift & 7)..{count}", f"0..min(9 * i + (shift & 63), {count})"])
+
+    @part
+    def pixels(self):
+        with self.braces(f"for i in 0..{self.rows}"), self.braces(f"for j in {self.columns()}"):
+            self.body("x[i, j]", "y[i, j]")
+
+    @part
+    def crop(self):
+        """Bounds and offsets that only the run knows, which may go just too far."""
+        pick, room = self.choose.pick, self.count - 8
+        left, end = self.name(), self.name()
+        scale = pick([1, 2, 1 << 28]) if self.faults else 1
+        self.lines += [f"let {left} = (k * k & 2) + (k & 7) * {scale};",
+                       f"let {end} = {room} - (k >> 3 & 3) * {pick([1, 1, 200, -self.faults])};"]
+        with self.braces(f"for i in 0..{self.rows}"), self.braces(
+                f"for j in {pick(['0', '1', left])}..{pick([end, room])}{pick(['', '', ' step 3'])}"):
+            places = [pick([f"j + {left}", f"{room} - j + {left} - 1", "j", f"{left} + 1"])
+                      for _ in range(3)]
+            row = pick(["i", "i", f"i + (k * k & 2) + {left} / 8"])
+            line = f"y[{row}, {places[0]}] += i32(x[i, {places[1]}]) * 3 + y[0, {places[2]}];"
+            self.lines.append(pick([line, line.partition(" * 3")[0] + ";", f"if j != 5 {{ {line} }}"]))
+
+    @part
+    def sift(self):
+        """Scalar work on the entries that pass a test."""
+        pick, n = self.choose.pick, self.name()
+        with self.braces(f"for i in 0..{self.rows}"):
+            self.lines.append(f"var {n} = {pick([0, 0, 60 * self.faults])};")
+            with self.braces(f"for j in {pick([0, 0, 1])}..{self.count}"):
+                test = pick(["x[i, j] > 0", "x[i, j] & 31 == 3", "x[i, j] >= x[0, j]", "y[i, j] == 0"])
+                work = pick([f"y[i, {n}] = j; {n} += 1;", f"{n} = j; break;", "y[i, 0] = j; return;",
+                             f"y[i, x[i, j] & 15] += {n}; {n} += j; if {n} > 900 {{ break; }}"])
+                self.lines.append(pick([f"if {test} {{ {work} }}", f"if {test} {{ continue; }} {work}"]))
+            self.lines.append(f"total += {n};")
+
+    @part
+    def fill(self):
+        """A filled array, in rows or flat, that is then written in part."""
+        pick, width = self.choose.pick, self.choose.pick([40, 70])
+        is_flat, top, left = self.choose.chance(0.4), pick([0, 1]), pick([0, 1, 2])
+        self.lines.append(f"var f: i32[{30 * width if is_flat else f'30, {width}'}] = {pick([0, 7])};")
+
+        def at(row):
+            return f"f[({row}) * {width} + j]" if is_flat else f"f[{row}, j]"
+
+        with self.braces(f"for i in {top}..{pick([29, 29, 20])}{pick(['', '', ' step 2'])}"):
+            with self.braces(f"for j in {left}..{width - pick([0, 1])}"):
+                other = pick(["1", "1", at("i"), at("i + 1")])
+                line = f"{at('i')} {pick(['=', '+='])} i32(x[0, j & 15]) + i + {other};"
+                self.lines.append(pick([line, line, f"if x[0, j & 15] > 0 {{ {line} }}"]))
+            self.lines.append(pick(["", "", "", "if i == 9 + (k & 3) { break; }"]))
+        self.lines.append(f"total += sum(reshape(f, {30 * width}) * iota({30 * width}));")
 
     def program(self):
         self.lines.append(f"let shift = {self.choose.pick(['k % 5', 'k % 80', 'k', 'k % 5'])};")
@@ -167,9 +222,9 @@ class Divergence:
         if self.fires:
             self.body("x", "y")
         else:
-            with self.braces(f"for i in 0..{self.rows}"), self.braces(f"for j in 0..{self.count}"):
-                self.body("x[i, j]", "y[i, j]")
-            self.relax()
+            for kind in self.choose.pick([[self.pixels]] * 3 + [[self.pixels, self.relax]] + [
+                    [self.crop], [self.sift], [self.crop, self.sift], [self.fill]]):
+                kind()
         self.lines.append("y += total;")
         shape = "" if self.fires else frame
         rest = f"param t: {self.element}{[*self.table, self.channels]}, param k: i32"

@@ -6,6 +6,8 @@
 #include "backend/llvm/vector/shuffle.h"
 #include "support/integer.h"
 
+#include <stdlib.h>
+
 typedef enum {
     PERMUTE_PAIR,   // (low half, indices, high half)
     PERMUTE_SINGLE, // (piece, indices)
@@ -89,6 +91,11 @@ LLVMValueRef lookup_in_registers(const Code *code, const ArrayPlace *table, cons
                                  LLVMValueRef indices, Element index_element) {
     Element element = table->memref->element;
     const Permute *permute = find_permute(code->module->cpu, element, table->stride_map.dims[0]);
+    // A long column of a table would itself have to be gathered.
+    enum { LONGEST_COLUMN = 512 };
+    int64_t stride = llabs(table->stride_map.strides[0]);
+    if (stride > 4 && stride * table->stride_map.dims[0] > LONGEST_COLUMN)
+        return NULL;
     if (!permute || element == ELEMENT_BOOL ||
         lane_map_sorted(code->arena, offsets, NULL).lane_count > 1)
         return NULL;

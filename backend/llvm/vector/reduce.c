@@ -212,8 +212,39 @@ static LLVMValueRef emit_result(Emitter *emitter, const Op *op, ReducedEntries *
                            : value;
 }
 
+// Whether it joins 1, 2, 4... where a mask is true, which gives the bits of that mask.
+static bool packs_bits(const Op *op) {
+    const Op *terms = op->operands[0];
+    if (op->type->rank || !element_is_integer(op->type->element) || terms->kind != OP_SELECT ||
+        (op->reduce.combine != OP_OR && op->reduce.combine != OP_ADD) ||
+        terms->type->count != 8L * element_bytes(op->type->element) ||
+        terms->operands[1]->kind != OP_CONSTANT || terms->operands[2]->kind != OP_CONSTANT)
+        return false;
+    for (int i = 0; i < terms->type->count; i++)
+        if (constant_at(terms->operands[1]->constant, i).u != UINT64_C(1) << i ||
+            constant_at(terms->operands[2]->constant, i).u)
+            return false;
+    return true;
+}
+
+static bool emit_packed_bits(Emitter *emitter, const Op *op, const ArrayPlace *dense) {
+    if (!packs_bits(op))
+        return false;
+    const Code *code = &emitter->code;
+    const Op *mask = op->operands[0]->operands[0];
+    LaneMap first = lane_map_first();
+    Demand all = {mask, lane_map_spread(code->arena, &first, 0, (int)mask->type->count, 1)};
+    if (emitter_is_ready(emitter, op->operands[0]) ||
+        cost_of_demands(emitter, &(Demands){&all, 1, 1}).wanted.count)
+        return false;
+    memref_store(code, dense->memref, &first,
+                 LLVMBuildBitCast(code->builder, body_value(&(TileBody){.emitter = emitter}, all),
+                                  code_register_type(code->module, op->type->element), ""));
+    return true;
+}
+
 void emit_reduction(Emitter *emitter, const Op *op, const ArrayPlace *dense) {
-    if (emit_dot_sum(emitter, op, dense))
+    if (emit_dot_sum(emitter, op, dense) || emit_packed_bits(emitter, op, dense))
         return;
     const Code *code = &emitter->code;
     Extents extents = extents_of(op);

@@ -115,9 +115,13 @@ bool gathers_from_row(const VectorLoop *analysis, const Op *read, Movement movem
 }
 
 double gather_cost(const VectorLoop *analysis, const Op *read, Movement movement) {
-    if (!gathers_from_row(analysis, read, movement))
+    if (!gathers_from_row(analysis, read, movement)) {
+        int64_t strides[MAX_RANK];
+        type_strides(op_view_source(read), strides);
+        int64_t span = op_view_source(read)->dims[movement.axis] * strides[movement.axis];
         return (double)read->type->count *
-               (op_view_source(read)->dims[movement.axis] > LOOKED_UP_ENTRIES ? GATHER_COST : 1);
+               (span > LOOKED_UP_ENTRIES ? GATHER_COST : 1 + (double)span / LOOKED_UP_ENTRIES);
+    }
     double cost = 0;
     for (int64_t i = 0, first = flat_place(read).offset; i < read->type->count; i++) {
         int64_t offset = first + flat_offset(read, i);

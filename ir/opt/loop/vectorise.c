@@ -201,13 +201,15 @@ static void vectorise_group(Rewriting *rewriting, Builder builder, const VectorL
     Op *counters = build_binary(&group.builder, OP_ADD, first,
                                 build_steps(builder.ir, trips, analysis->loop->step));
     copies_set(&group.copies, analysis->loop, counters);
+    Guard pass = {analysis->is_cut ? enter_bounds(&group) : NULL, .holds = true};
     read_once(&group, analysis->loop);
     move_rows(&group, false);
     clear_privates(&group);
     move_totals(&group, false);
     begin_checks(&group);
-    Guard pass = {analysis->pivot ? enter_passes(&group) : NULL, .holds = true};
-    vectorise_block(&group, &analysis->loop->blocks[0], analysis->pivot ? &pass : NULL);
+    if (analysis->pivot)
+        pass.condition = enter_passes(&group);
+    vectorise_block(&group, &analysis->loop->blocks[0], pass.condition ? &pass : NULL);
     end_checks(&group);
     move_totals(&group, true);
     move_rows(&group, true);
@@ -219,7 +221,8 @@ static int64_t group_trips(const VectorLoop *analysis, VectorUnit unit) {
         trips = max64(MOST_LANES / (analysis->slides ? 1 : analysis->widest), 1);
     if (analysis->only_sums)
         trips = SUMMED_GROUP_ELEMENTS / analysis->widest;
-    if (analysis->diverges || analysis->pivot || (analysis->gathers && has_small_groups(analysis)))
+    if (analysis->diverges || analysis->is_cut || analysis->pivot ||
+        (analysis->gathers && has_small_groups(analysis)))
         trips = min64(trips, DIVERGING_GROUP_TRIPS);
     if (analysis->lanes_last || analysis->scans)
         trips = REGISTER_TRIPS;
@@ -255,7 +258,7 @@ static void vectorise_loop(Rewriting *rewriting, const VectorLoop *analysis) {
                     v->outer_trips >= REGISTER_TRIPS && may_repeat_trips(analysis);
     if (groups) {
         int64_t last = begin + (groups - !overlaps) * trips * loop->step;
-        Op *first = build_for(&inside, loop->operands[0],
+        Op *first = build_for(&inside, build_integer(builder.ir, ELEMENT_I32, begin),
                               build_integer(builder.ir, ELEMENT_I32, last + 1), trips * loop->step);
         inside.block = first->blocks;
         if (overlaps)

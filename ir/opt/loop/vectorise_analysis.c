@@ -352,7 +352,7 @@ static bool plan_checks(VectorLoopWalk *walk) {
     if (walk->checks.count && (!walk->analysis->for_cpu || analysis->trips < LONG_TRIPS))
         return refuse(analysis, REFUSED_OP, walk->checks.items[0]);
     walk->is_speculative |= analysis->strays || walk->is_uneven;
-    analysis->strays |= walk->is_uneven;
+    analysis->strays |= walk->is_uneven || analysis->is_cut;
     return !walk->is_uneven || (walk->analysis->for_cpu && analysis->trips >= LONG_TRIPS);
 }
 
@@ -362,19 +362,24 @@ static double lane_cost(const VectorLoop *analysis, const Op *op) {
     double elements = type ? (double)type->count : 1;
     Movement movement = op_has_view(op->kind) ? access_movement(analysis, op) : (Movement){0};
     if (movement.kind != MOVES_FREELY)
-        return op->kind == OP_GATHER ? elements : elements / 4;
+        return op->kind == OP_GATHER ? elements : elements / 8;
     return accesses_own(analysis, op)
                ? elements * (double)entries_of(analysis, op, &movement) / LONG_TRIPS
                : gather_cost(analysis, op, movement);
 }
 
-// The same in a scalar loop. A branch that trips take differently is often mispredicted.
+// The same in a scalar loop. A branch that trips take differently is often mispredicted,
+// and a load waits for an index from data.
 static double scalar_cost(const VectorLoop *analysis, const Op *op) {
-    enum { BRANCH = 8, SLOW = 8 };
+    enum { BRANCH = 8, SLOW = 8, LOOKUP = 3 };
     if (op->kind == OP_IF)
         return varies_by_trip(analysis, op) ? BRANCH : 1;
-    if (op->kind == OP_CONVERT && op->type->element == ELEMENT_I64)
+    if ((op->kind == OP_CONVERT && op->type->element == ELEMENT_I64) ||
+        ((op->kind == OP_LOAD || op->kind == OP_STORE) && !op->access.variable->type->rank))
         return 0;
+    if (op->kind == OP_LOAD && analysis->strays &&
+        access_movement(analysis, op).kind == MOVES_FREELY)
+        return LOOKUP * (double)op->type->count;
     bool is_slow = op_is_math(op->kind) || op->kind == OP_DIV || op->kind == OP_SQRT;
     return (op->type ? (double)op->type->count : 1) * (is_slow ? SLOW : 1);
 }
@@ -382,11 +387,12 @@ static double scalar_cost(const VectorLoop *analysis, const Op *op) {
 // What vectors save in each trip.
 static double gain(const VectorLoop *analysis, const Block *block) {
     enum { UNKNOWN_TRIPS = 8 };
+    static const double CLEAR_WIN = 1.25;
     double all = 0;
     vec_each (item, block) {
         const Op *op = *item;
         int64_t trips = op->kind == OP_IF ? 1 : constant_trips(op);
-        all += scalar_cost(analysis, op) - lane_cost(analysis, op);
+        all += scalar_cost(analysis, op) - CLEAR_WIN * lane_cost(analysis, op);
         for (int i = 0; i < op_block_count(op); i++)
             all += (double)(trips ? trips : UNKNOWN_TRIPS) * gain(analysis, &op->blocks[i]);
     }
@@ -508,12 +514,18 @@ static bool fits(Ir *ir, Arena *arena, const int *accesses, VectorLoop *analysis
     if (walk.is_speculative &&
         (analysis->trips < LONG_TRIPS || gain(analysis, &loop->blocks[0]) < LEAST_GAIN))
         return false;
+    // It pays for the trips that don't run only if the loops inside can't be vectorised themselves.
+    if (analysis->is_cut && !walk.recurs)
+        return refuse(analysis, REFUSED_TRIPS, NULL);
     analysis->lanes_last &= !analysis->slides;
     analysis->lanes_last |= for_cpu && (walk.mixes || analysis->picks) && !walk.needs_last_axis;
     analysis->only_sums &= !walk.is_speculative && !analysis->lanes_last;
     analysis->only_sums &=
         !walk.scatters && !analysis->slides && analysis->widest <= FEW_SUMMED_ELEMENTS;
-    if (analysis->widest > (analysis->picks ? MOST_PICKED_ENTRIES : FEW_ELEMENTS) &&
+    if (analysis->widest >
+            (analysis->picks || (for_cpu && analysis->lanes_last && analysis->trips >= LONG_TRIPS)
+                 ? MOST_PICKED_ENTRIES
+                 : FEW_ELEMENTS) &&
         !analysis->only_sums && !(analysis->slides && walk.reduces))
         return false;
     return has_independent_trips(arena, analysis);
@@ -547,25 +559,32 @@ static bool is_transpose(Arena *arena, const Op *loop) {
     return false;
 }
 
+// LLVM takes an innermost loop with any bounds, but none that has a loop inside.
+static bool may_run_cut(const Op *loop) {
+    enum { MOST_CUT_TRIPS = 1 << 14 };
+    int64_t length = loop->range.high - loop->range.low + 1;
+    return loop->step == 1 && length >= LONG_TRIPS && length <= MOST_CUT_TRIPS &&
+           has_narrow_loops(&loop->blocks[0]);
+}
+
 bool analyse_vector_loop(Ir *ir, Arena *arena, const Op *loop, const int *accesses, VectorUnit unit,
                          VectorLoop *analysis) {
     int64_t trips = constant_trips(loop);
-    bool blocks = unit.registers, has_gathers = unit.register_bytes >= 32;
-    *analysis = (VectorLoop){.loop = loop,
-                             .trips = trips,
-                             .serial = true,
-                             .for_cpu = blocks,
-                             .has_gathers = has_gathers};
-    if (!trips)
+    bool is_cut = !trips && unit.registers && may_run_cut(loop);
+    VectorLoop start = {.loop = loop,
+                        .trips = is_cut ? loop->range.high - loop->range.low + 1 : trips,
+                        .is_cut = is_cut,
+                        .for_cpu = unit.registers,
+                        .has_gathers = unit.register_bytes >= 32};
+    *analysis = start;
+    if (!start.trips)
         return refuse(analysis, REFUSED_TRIPS, NULL);
-    if (blocks && trips >= LEAST_SERIAL_TRIPS && has_serial_loops(arena, &loop->blocks[0]) &&
+    analysis->serial = true;
+    if (start.for_cpu && trips >= LEAST_SERIAL_TRIPS && has_serial_loops(arena, &loop->blocks[0]) &&
         fits(ir, arena, accesses, analysis))
         return true;
-    *analysis = (VectorLoop){.loop = loop,
-                             .trips = trips,
-                             .for_cpu = blocks,
-                             .has_gathers = has_gathers,
-                             .only_sums = blocks && has_only_sums(&loop->blocks[0]),
-                             .turns = blocks && trips >= LONG_TRIPS && is_transpose(arena, loop)};
-    return trips >= 2 && fits(ir, arena, accesses, analysis);
+    *analysis = start;
+    analysis->only_sums = start.for_cpu && !is_cut && has_only_sums(&loop->blocks[0]);
+    analysis->turns = start.for_cpu && trips >= LONG_TRIPS && is_transpose(arena, loop);
+    return start.trips >= 2 && fits(ir, arena, accesses, analysis);
 }

@@ -26,6 +26,7 @@ typedef struct {
     bool serial;        // the loops inside are scalar recurrences, so the same holds; see rows.h
     bool turns;         // it walks down a column in each trip, and so is a transpose as a whole
     bool scans;         // it has a running sum, or the like
+    bool is_cut;        // its bounds are not constants, and `trips` are all that they may let run
     bool picks;         // its trips take different entries of a private array
     bool gathers_words; // see gathers_from_row()
     bool shifts;        // it has a MOVES_ASTRAY

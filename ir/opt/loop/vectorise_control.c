@@ -83,6 +83,16 @@ Op *enter_passes(TripGroup *group) {
     return build_binary(builder, OP_EQ, is_later, build_convert(builder, ELEMENT_BOOL, pass));
 }
 
+Op *enter_bounds(TripGroup *group) {
+    Builder *builder = &group->builder;
+    Op *loop = (Op *)group->analysis->loop, *counters = copy_of(group, loop);
+    Op *within =
+        build_binary(builder, OP_AND, build_binary(builder, OP_LE, loop->operands[0], counters),
+                     build_binary(builder, OP_LT, counters, loop->operands[1]));
+    builder->block = build_if(builder, build_any(builder, within))->blocks;
+    return within;
+}
+
 void begin_checks(TripGroup *group) {
     if (!group->analysis->defers)
         return;

@@ -74,6 +74,8 @@ void vectorise_inner_loop(TripGroup *group, const Op *loop, const Guard *guard);
 // Goes on building in a loop that runs the group twice if it has the trip that stores the pivot:
 // up to that one, and then the others. Gives the trips of the present pass.
 Op *enter_passes(TripGroup *group);
+// Goes on building where some of the group's trips are within the loop's bounds. Gives those.
+Op *enter_bounds(TripGroup *group);
 void begin_checks(TripGroup *group);
 void vectorise_check(TripGroup *group, const Op *check, const Guard *guard);
 void end_checks(TripGroup *group);
