@@ -254,8 +254,12 @@ LLVMValueRef shuffle_pick(const Code *code, LLVMValueRef value, const int *picks
         in_order++;
     if (in_order == count)
         return shuffle_slice(code, value, picks[0], count);
-    LLVMValueRef result = pick_by_shift(code, value, picks, count);
+    // Truncating eight registers takes 15 shuffles for each pick, and the network 24 for all eight.
+    bool is_sparse = code_lanes(value) >= 8 * count;
+    LLVMValueRef result = is_sparse ? pick_by_network(code, value, picks, count) : NULL;
     if (!result)
+        result = pick_by_shift(code, value, picks, count);
+    if (!result && !is_sparse)
         result = pick_by_network(code, value, picks, count);
     return result ? result : shuffle(code, value, NULL, picks, count);
 }
