@@ -241,6 +241,13 @@ static void store_guarded(TripGroup *group, Variable *variable, View view, Op *v
     build_store(builder, variable, &view, reshaped(group, value, view.type));
 }
 
+Variable *own_scalar(TripGroup *group, const Op *op) {
+    return op->kind == OP_STORE && !op->access.variable->type->rank &&
+                   is_private_to_trip(group->analysis, op->access.variable)
+               ? variable_for(group, op->access.variable)
+               : NULL;
+}
+
 void vectorise_store(TripGroup *group, const Op *op, const Guard *guard) {
     Variable *variable = variable_for(group, op->access.variable);
     Variable *scalar = uniform_variable(group, op);
@@ -255,8 +262,9 @@ void vectorise_store(TripGroup *group, const Op *op, const Guard *guard) {
                       turned(group, value, true), 0, guard);
     } else if (movement.axis < 0) {
         // The trips that skip a private variable's first store have no use for it.
-        store_guarded(group, variable, own_view(group, &one), value, axis,
-                      begins_private(group->analysis, op) ? NULL : guard);
+        bool is_whole = begins_private(group->analysis, op) ||
+                        (guard && guard->merges && own_scalar(group, op));
+        store_guarded(group, variable, own_view(group, &one), value, axis, is_whole ? NULL : guard);
     } else {
         Op *within = trips_within(group, guard);
         for (int64_t entry = 0; entry < picked_entries(group, op, movement.axis); entry++) {

@@ -216,7 +216,7 @@ void vectorise_inner_loop(TripGroup *group, const Op *loop, const Guard *guard) 
         guard = &remaining;
     }
     if (is_uneven_loop(group->analysis, loop))
-        present = (Guard){enter_uneven_loop(group, loop, guard), NULL, true, guard};
+        present = (Guard){enter_uneven_loop(group, loop, guard), NULL, true, guard, false};
     else
         builder->block = vectorise_op(group, loop)->blocks;
     Block *body = builder->block;
@@ -265,19 +265,64 @@ static bool is_long(const VectorLoop *analysis, const Block *block, int *budget)
     return false;
 }
 
+// A private scalar that a branch stores: as it was before, and as each side leaves it.
+typedef struct {
+    Variable *variable;
+    const Op *store; // the first
+    Op *before, *after[2];
+} Merge;
+
+typedef VEC(Merge) Merges;
+
+// False if there is a loop or a break, which would go by what the other trips store too.
+static bool find_merges(TripGroup *group, const Op *op, Merges *merges) {
+    Variable *variable = own_scalar(group, op);
+    vec_each (merge, merges)
+        variable = merge->variable == variable ? NULL : variable;
+    if (variable)
+        vec_push(group->arena, merges, (Merge){variable, .store = op});
+    for (int i = 0; i < op_block_count(op); i++)
+        vec_each (inner, &op->blocks[i])
+            if (!find_merges(group, *inner, merges))
+                return false;
+    return op->kind < OP_FOR;
+}
+
+static void store_merged(TripGroup *group, const Merge *merge, Op *condition, const Guard *guard) {
+    Builder *builder = &group->builder;
+    Op *value = build_ternary(builder, OP_SELECT, condition, merge->after[0], merge->after[1]);
+    if (guard && !guard->merges)
+        value = build_ternary(builder, OP_SELECT, trips_within(group, guard), value, merge->before);
+    build_store(builder, merge->variable, NULL, value);
+}
+
 void vectorise_branch(TripGroup *group, const Op *op, const Guard *guard) {
     enum { LONG_OPS = 20 };
     Builder *builder = &group->builder;
     Block *outer = builder->block;
     Op *copy = varies_by_trip(group->analysis, op) ? NULL : vectorise_op(group, op);
+    Merges found = {0}, merges = {0};
+    bool is_merged = !copy && find_merges(group, op, &found);
+    vec_each (merge, &found) {
+        if (!is_merged || begins_private(group->analysis, merge->store))
+            continue;
+        merge->before = build_load(builder, merge->variable, NULL);
+        vec_push(group->arena, &merges, *merge);
+    }
     for (int side = 0; side < 2; side++) {
-        Guard own = {copy_of(group, op->operands[0]), NULL, side == 0, guard};
+        Guard own = {copy_of(group, op->operands[0]), NULL, side == 0, guard, is_merged};
         builder->block = copy ? &copy->blocks[side] : outer;
         if (!copy && group->analysis->has_inner_loop &&
             is_long(group->analysis, &op->blocks[side], &(int){LONG_OPS}))
             builder->block =
                 build_if(builder, build_any(builder, trips_within(group, &own)))->blocks;
         vectorise_block(group, &op->blocks[side], copy ? guard : &own);
+        builder->block = outer;
+        vec_each (merge, &merges) {
+            merge->after[side] = build_load(builder, merge->variable, NULL);
+            build_store(builder, merge->variable, NULL, merge->before);
+        }
     }
-    builder->block = outer;
+    vec_each (merge, &merges)
+        store_merged(group, merge, copy_of(group, op->operands[0]), guard);
 }

@@ -13,6 +13,7 @@ struct Guard {
     Variable *mask; // holds the condition instead: the trips that have not left a loop
     bool holds;
     const Guard *outer;
+    bool merges; // private scalars are stored in all trips, and picked at the branch's end
 };
 
 typedef struct {
@@ -55,6 +56,8 @@ Op *rotated(TripGroup *group, Op *value, bool to_front);
 Op *read_source(TripGroup *group, const Op *op, const View *view);
 Op *vectorise_read(TripGroup *group, const Op *op);
 void vectorise_store(TripGroup *group, const Op *op, const Guard *guard);
+// The variable in which each trip has its own of a scalar that `op` stores, or NULL.
+Variable *own_scalar(TripGroup *group, const Op *op);
 void clear_privates(TripGroup *group);
 // Clears the lanes' parts of each total, or adds them to it.
 void move_totals(TripGroup *group, bool back);
