@@ -161,8 +161,8 @@ typedef struct {
     int64_t every;           // the firings that one window is held for; 1 unless it is a port
     const Constant *initial; // of a ROLE_STATE
     bool overlapping; // an input whose entries share elements in memory, as sliding windows do
-    // Of the locals that the contraction pass makes.
-    bool scheduled; // that pass leaves it alone from then on
+    // Of the locals that the optimiser makes.
+    bool scheduled; // the loops that total it stay as they are from then on
     bool packed;    // a copy that is made for its layout, so its store is never forwarded
     bool in_lanes;  // the vectoriser made it for a register's worth of trips, which is final
 } Variable;
@@ -323,6 +323,11 @@ static inline void function_note_effects(Function *function, const Op *op) {
     function->prints |= op->kind == OP_PRINT || (calls && op->callee->prints);
     function->counts |= op->kind == OP_COUNT || (calls && op->callee->counts);
     function->may_stop |= op_may_stop(op);
+}
+
+static inline bool function_has_state(const Function *function) {
+    return function->interface_count &&
+           function->variables.items[function->interface_count - 1]->role == ROLE_STATE;
 }
 
 // Whether the user can tell how often it is called.

@@ -206,9 +206,10 @@ static int64_t firings_at_once(HostPlan *host, const HostStep *step) {
     enum { PLENTY = 16 * TINY_BATCH_FIRINGS };
     if (!step->function || is_stepwise(host->ir))
         return 0;
-    int64_t serial = may_be_serial(step->function)
-                         ? serial_batch_firings(optimised_kernel(host, step->function))
-                         : 0;
+    int64_t serial =
+        may_be_serial(step->function)
+            ? serial_batch_firings(optimised_kernel(host, step->function), step->firings)
+            : 0;
     bool tiny = false;
     vec_each (binding, &step->bindings)
         tiny |=

@@ -15,7 +15,14 @@
 #include <assert.h>
 #include <stdlib.h>
 
-enum { SCRATCH_ARGUMENT, CONTEXT_ARGUMENT, FIRST_ARGUMENT, COUNT_ARGUMENT, ROUTINE_ARGUMENTS };
+enum {
+    SCRATCH_ARGUMENT,
+    CONTEXT_ARGUMENT,
+    FIRST_ARGUMENT,
+    COUNT_ARGUMENT,
+    DONE_ARGUMENT, // those of the firings that batches have run already
+    ROUTINE_ARGUMENTS,
+};
 
 enum { INLINED_SCALAR_OPS = 200 };
 
@@ -260,7 +267,7 @@ static Generated generate_firings(CodeModule *module, const Function *function,
     if (!is_stepwise(module->ir))
         code_add_attribute(code, LLVMAttributeFunctionIndex, "alwaysinline", 0);
     place_locals(&frame);
-    CountedLoop firings = code_loop_begin(code, code_i64(code, 0));
+    CountedLoop firings = code_loop_begin(code, extra_argument(&frame, DONE_ARGUMENT));
     LLVMValueRef count = extra_argument(&frame, COUNT_ARGUMENT), firing = firings.counter;
     if (batch > 1)
         firing = code_apply(code, "smin", firing,
@@ -282,6 +289,36 @@ static Generated generate_firings(CodeModule *module, const Function *function,
         if (frame.emitter.variables[id].memref->streams)
             code_intrinsic(code, "x86.sse.sfence", NULL, 0, NULL, 0);
     return frame_end(&frame);
+}
+
+// Runs the firings in batches, if there are enough. State can't go through a firing twice, so then
+// the builder goes on to those that are left over, as it does if there are too few.
+static void call_batches(const Code *code, const Routine *routine, LLVMValueRef batches,
+                         LLVMValueRef *arguments) {
+    LLVMBuilderRef builder = code->builder;
+    int count = routine->function->interface_count;
+    LLVMValueRef all = arguments[count + COUNT_ARGUMENT], done = all;
+    LLVMValueRef size = code_i64(code, routine->batch_firings);
+    if (function_has_state(routine->function))
+        done = LLVMBuildSub(builder, all, LLVMBuildURem(builder, all, size, ""), "");
+    LLVMBasicBlockRef many = code_block(code, "many"), few = code_block(code, "few");
+    LLVMBuildCondBr(builder, LLVMBuildICmp(builder, LLVMIntSGE, all, size, ""), many, few);
+    code_enter(code, many);
+    arguments[count + COUNT_ARGUMENT] = done;
+    LLVMValueRef fault = code_call(code, batches, arguments, count + ROUTINE_ARGUMENTS);
+    arguments[count + COUNT_ARGUMENT] = all;
+    // One by one, the firings come to the same fault, and know which of them has it.
+    if (routine->function->may_stop || done != all) {
+        LLVMBasicBlockRef after =
+            code_enter_unlikely(code, done != all ? LLVMBuildICmp(builder, LLVMIntNE, done, all, "")
+                                                  : LLVMBuildIsNotNull(builder, fault, ""));
+        LLVMBuildBr(builder, few);
+        code_enter(code, after);
+    }
+    if (done != all)
+        arguments[count + DONE_ARGUMENT] = done;
+    LLVMBuildRet(builder, fault);
+    code_enter(code, few);
 }
 
 // Only arguments can be `noalias`, so the routine itself just unpacks `memory` for an inner
@@ -317,25 +354,10 @@ Generated function_for_routine(CodeModule *module, const Routine *routine) {
     arguments[count + CONTEXT_ARGUMENT] = given[3];
     arguments[count + FIRST_ARGUMENT] = given[1];
     arguments[count + COUNT_ARGUMENT] = given[2];
+    arguments[count + DONE_ARGUMENT] = code_i64(&code, 0);
     if (batches.function) {
         remarks_batched(module);
-        LLVMBasicBlockRef many = code_block(&code, "many"), few = code_block(&code, "few");
-        LLVMBuildCondBr(code.builder,
-                        LLVMBuildICmp(code.builder, LLVMIntSGE, given[2],
-                                      code_i64(&code, routine->batch_firings), ""),
-                        many, few);
-        code_enter(&code, many);
-        LLVMValueRef fault =
-            code_call(&code, batches.function, arguments, count + ROUTINE_ARGUMENTS);
-        // One by one, the firings come to the same fault, and know which of them has it.
-        if (function->may_stop) {
-            LLVMBasicBlockRef done =
-                code_enter_unlikely(&code, LLVMBuildIsNotNull(code.builder, fault, ""));
-            LLVMBuildBr(code.builder, few);
-            code_enter(&code, done);
-        }
-        LLVMBuildRet(code.builder, fault);
-        code_enter(&code, few);
+        call_batches(&code, routine, batches.function, arguments);
     }
     LLVMBuildRet(code.builder,
                  code_call(&code, inner.function, arguments, count + ROUTINE_ARGUMENTS));

@@ -5,6 +5,7 @@
 #include "ir/opt/optimise.h"
 #include "ir/print.h"
 #include "ir/verify.h"
+#include "support/integer.h"
 
 #include <assert.h>
 #include <stdlib.h>
@@ -29,24 +30,15 @@ VectorUnit vector_unit_of(const Cpu *cpu) {
                         .has_own_adders = cpu->has_spare_vector_ports};
 }
 
-static void optimise_routine(Ir *ir, Routine *routine, const Cpu *cpu) {
-    int count = routine->function->interface_count;
-    const Constant **known = arena_array(ir->arena, const Constant *, count);
-    for (int id = 0; id < count; id++)
-        known[id] = routine->layouts[id].known;
-    routine->function = optimise_for_cpu(ir, routine->function, known, vector_unit_of(cpu));
-    assert(!verify_function(ir, routine->function));
-}
-
 // For windows that fill no register, and that lie close together; and for scalar recurrences.
-static void add_batch(Ir *ir, Routine *routine, const Cpu *cpu) {
+static void add_batch(Ir *ir, Routine *routine, int64_t firings, const Cpu *cpu) {
     const Function *function = routine->function;
     const Layout *layouts = routine->layouts;
     int count = function->interface_count;
     Layout *batched = arena_copy(ir->arena, layouts, (size_t)count * sizeof(Layout));
     bool *overlapping = arena_array(ir->arena, bool, count);
     bool tiny = false;
-    int64_t serial = serial_batch_firings(function);
+    int64_t serial = serial_batch_firings(function, firings);
     for (int id = 0; id < count; id++) {
         const Variable *port = function->variables.items[id];
         if (port->role != ROLE_IN && port->role != ROLE_OUT)
@@ -71,11 +63,31 @@ static void add_batch(Ir *ir, Routine *routine, const Cpu *cpu) {
     assert(!routine->batch || !verify_function(ir, routine->batch));
 }
 
+// `firings` are the most in one iteration, or 0 if that isn't known.
+static void optimise_routine(Ir *ir, Routine *routine, int64_t firings, const Cpu *cpu) {
+    int count = routine->function->interface_count;
+    const Constant **known = arena_array(ir->arena, const Constant *, count);
+    for (int id = 0; id < count; id++)
+        known[id] = routine->layouts[id].known;
+    Function *function = optimise_for_cpu(ir, routine->function, known, vector_unit_of(cpu));
+    routine->function = function;
+    add_batch(ir, routine, firings, cpu);
+    if (!routine->batch || firings < routine->batch_firings)
+        routine->function = optimise_recurrences(ir, function, vector_unit_of(cpu));
+    assert(!verify_function(ir, routine->function));
+}
+
 void optimise_plan(Ir *ir, Plan *plan, const Cpu *cpu) {
-    vec_each (routine, &plan->routines) {
-        optimise_routine(ir, routine, cpu);
-        add_batch(ir, routine, cpu);
+    int64_t *firings = arena_array(ir->arena, int64_t, plan->routines.count);
+    vec_each (stage, &plan->stages) {
+        const AiecStep *steps = plan->steps.items + stage->first_step;
+        for (const AiecStep *step = steps; step < steps + stage->step_count; step++)
+            if (step->routine != AIEC_COPY)
+                firings[step->routine] =
+                    max64(firings[step->routine], step->firings * stage->ticks);
     }
+    for (int i = 0; i < plan->routines.count; i++)
+        optimise_routine(ir, &plan->routines.items[i], firings[i], cpu);
 }
 
 void print_routines(Ir *ir, Text *text, const Plan *plan) {

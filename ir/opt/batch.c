@@ -75,20 +75,32 @@ static bool has_long_reduction(const Block *block) {
     return false;
 }
 
-static bool has_independent_firings(const Function *kernel) {
+static bool has_alike_firings(const Function *kernel) {
     vec_each (variable, &kernel->variables)
-        if ((*variable)->role == ROLE_STATE || (*variable)->every > 1 ||
-            (*variable)->type->rank >= MAX_AXES)
+        if ((*variable)->every > 1 || (*variable)->type->rank >= MAX_AXES)
             return false;
     return !function_is_observed(kernel);
 }
 
-bool may_be_serial(const Function *kernel) {
-    return has_independent_firings(kernel) && has_narrow_loops(&kernel->body);
+static bool has_vectors(const Block *block) {
+    enum { LEAST_ELEMENTS = 16 };
+    vec_each (op, block) {
+        if (op_is_elementwise((*op)->kind) && (*op)->type->count >= LEAST_ELEMENTS)
+            return true;
+        for (int i = 0; i < op_block_count(*op); i++)
+            if (has_vectors(&(*op)->blocks[i]))
+                return true;
+    }
+    return false;
 }
 
-int64_t serial_batch_firings(const Function *kernel) {
-    enum { LANES = 16, TINY_BYTES = 32, SHORT_BYTES = 1024 };
+bool may_be_serial(const Function *kernel) {
+    return has_alike_firings(kernel) && !function_has_state(kernel) &&
+           has_narrow_loops(&kernel->body);
+}
+
+int64_t serial_batch_firings(const Function *kernel, int64_t firings) {
+    enum { LANES = 16, LEAST_LANES = 4, TINY_BYTES = 32, SHORT_BYTES = 1024 };
     if (!may_be_serial(kernel) || !is_plain(&kernel->body, false))
         return 0;
     int64_t bytes = 0;
@@ -104,18 +116,23 @@ int64_t serial_batch_firings(const Function *kernel) {
     arena_free(&arena);
     // More hide some of the wait for each step, if they stay in registers or in the first cache.
     int registers = bytes <= TINY_BYTES ? 4 : bytes <= SHORT_BYTES ? 2 : 1;
-    return is_serial ? registers * LANES : 0;
+    int64_t lanes = registers * LANES;
+    while (firings >= LEAST_LANES && lanes > firings)
+        lanes /= 2;
+    return is_serial ? lanes : 0;
 }
 
 Function *batch_firings(Ir *ir, const Function *kernel, int64_t firings, const bool *overlapping,
                         VectorUnit unit) {
-    if (!has_independent_firings(kernel) || !is_plain(&kernel->body, false))
+    if (!has_alike_firings(kernel) || !is_plain(&kernel->body, false) ||
+        (function_has_state(kernel) && (kernel->may_stop || has_vectors(&kernel->body))))
         return NULL;
     Builder builder = build_function(ir, kernel->name, kernel->span);
     Copies copies = {.arena = ir->arena};
-    bool is_serial = serial_batch_firings(kernel);
+    bool is_serial = serial_batch_firings(kernel, firings);
     for (int id = 0; id < kernel->interface_count; id++) {
         Variable *variable = batched_variable(&builder, kernel->variables.items[id], firings);
+        variable->initial = kernel->variables.items[id]->initial;
         variable->overlapping = overlapping[id];
         copies_set(&copies, kernel->variables.items[id], variable);
     }
@@ -124,7 +141,7 @@ Function *batch_firings(Ir *ir, const Function *kernel, int64_t firings, const b
     builder.block = &firing->blocks[0];
     vec_each (item, &kernel->variables) {
         const Variable *old = *item;
-        if (old->role == ROLE_PARAM)
+        if (old->role == ROLE_PARAM || old->role == ROLE_STATE)
             continue;
         // A store of all of it shows that no firing leaves anything in it for the next.
         Variable *local = build_variable(&builder, old->name, ROLE_LOCAL, old->type);
@@ -138,6 +155,10 @@ Function *batch_firings(Ir *ir, const Function *kernel, int64_t firings, const b
     copy_block(&builder, &copies, &kernel->body);
     move_windows(&builder, kernel, &copies, firing, ROLE_OUT);
     Function *batch = optimise_for_cpu(ir, builder.function, NULL, unit);
+    if (function_has_state(kernel)) {
+        batch = optimise_recurrences(ir, batch, unit);
+        return has_vectors(&batch->body) ? batch : NULL;
+    }
     bool gains = !has_long_reduction(&batch->body) || is_serial;
     return gains && !picks_firings(&batch->body) ? batch : NULL;
 }

@@ -10,6 +10,7 @@
 #include "ir/opt/dce.h"
 #include "ir/opt/forwarding.h"
 #include "ir/opt/optimise.h"
+#include "ir/opt/returns.h"
 #include "ir/opt/simplify.h"
 #include "ir/srs.h"
 #include "support/integer.h"
@@ -34,14 +35,13 @@ typedef struct {
     Op **values;
     Variable **variables;
     Op **arguments; // the value that a variable always holds, or NULL
-    bool inlined;
 } InlineFrame;
 
 static InlineFrame new_instance(Canonicaliser *r, const Function *function, bool inlined) {
     Arena *scratch = &r->optimiser->scratch;
     InlineFrame instance = {function, arena_array(scratch, Op *, function->op_count),
                             arena_array(scratch, Variable *, function->variables.count),
-                            arena_array(scratch, Op *, function->variables.count), inlined};
+                            arena_array(scratch, Op *, function->variables.count)};
     for (int i = 0; i < function->variables.count; i++) {
         const Variable *old = function->variables.items[i];
         if (inlined && old->role == ROLE_IN)
@@ -222,6 +222,16 @@ static Op *fold_call(Canonicaliser *r, const Op *call, Op *const *arguments) {
                : NULL;
 }
 
+static const Function *without_returns(Optimiser *o, const Function *callee) {
+    Function *copy = pointer_map_get(&o->structured, callee);
+    if (!copy) {
+        copy = canonicalise_function(o, callee, NULL);
+        remove_returns(o->ir, copy);
+        *pointer_map_slot(&o->scratch, &o->structured, callee) = copy;
+    }
+    return copy;
+}
+
 static Op *canonicalise_call(Canonicaliser *r, const InlineFrame *caller, const Op *old,
                              Op *const *arguments) {
     const Function *callee = old->callee;
@@ -236,13 +246,19 @@ static Op *canonicalise_call(Canonicaliser *r, const InlineFrame *caller, const 
         r->settled_count = r->builder.function->op_count;
         return call;
     }
+    bool returns_early = count_returns(&callee->body);
+    callee = returns_early ? without_returns(r->optimiser, callee) : callee;
     InlineFrame instance = new_instance(r, callee, true);
+    Variable *result = instance.variables[function_result(callee)->id];
+    // It shows that no call sees the result of the one before.
+    if (returns_early)
+        build_store(&r->builder, result, NULL, build_zeros(r->builder.ir, result->type));
     for (int i = 0; i < callee->interface_count; i++)
         if (callee->variables.items[i]->role == ROLE_IN)
             instance.arguments[i] = *arguments++;
     canonicalise_block(r, &instance, &callee->body);
     View whole = view_whole(old->type);
-    return load(r, instance.variables[function_result(callee)->id], &whole);
+    return load(r, result, &whole);
 }
 
 // Some channels of many narrow pixels.
@@ -373,7 +389,7 @@ static Op *canonicalise_op(Canonicaliser *r, const InlineFrame *instance, const 
         canonicalise_if(r, instance, old, operands[0]);
     else if (old->kind == OP_FOR || old->kind == OP_LOOP)
         canonicalise_loop(r, instance, old, operands);
-    else if (old->kind != OP_RETURN || !instance->inlined)
+    else
         canonicalise_statement(r, old, operands, variable, view);
     return NULL;
 }

@@ -10,7 +10,8 @@ typedef struct {
     VectorUnit unit;  // none, if it is not for a CPU
     bool has_lowered; // some OP_SRS or complex product
     Inlining inlining;
-    Map callees; // the optimised copy of each that is not inlined
+    Map callees;    // the optimised copy of each that is not inlined
+    Map structured; // the copy with no returns of each that is
 } Optimiser;
 
 // A simpler copy. `known` is as for optimise_function().

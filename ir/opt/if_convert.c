@@ -62,10 +62,18 @@ static bool is_cheap(const Op *op) {
            !op->type->rank;
 }
 
+static bool adds_to_itself(const Op *store) {
+    const Op *value = store->operands[0];
+    bool adds = value->kind == OP_ADD || value->kind == OP_SUB || value->kind == OP_OR ||
+                value->kind == OP_XOR;
+    return adds && value->operands[0]->kind == OP_LOAD &&
+           value->operands[0]->access.variable == store->access.variable;
+}
+
 static bool keeps_counts(const Op *branch, const LoopAnalysis *loop) {
     if (branch->blocks[0].count + branch->blocks[1].count > MOST_FLATTENED_OPS)
         return false;
-    bool in_memory = false;
+    bool in_memory = false, has_totals = false, has_others = false;
     for (int side = 0; side < 2; side++)
         vec_each (item, &branch->blocks[side]) {
             const Op *op = *item;
@@ -74,8 +82,9 @@ static bool keeps_counts(const Op *branch, const LoopAnalysis *loop) {
             if (op->kind != OP_STORE || !stores_count(op, loop))
                 return false;
             in_memory |= op->access.variable->role != ROLE_LOCAL || op->access.variable->type->rank;
+            *(adds_to_itself(op) ? &has_totals : &has_others) = true;
         }
-    return in_memory;
+    return in_memory || (has_totals && !has_others);
 }
 
 // The branch has no checks, so its accesses are in range whichever side is taken.

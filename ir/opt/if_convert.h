@@ -7,8 +7,8 @@
 // `if c { continue; } REST` becomes `if c { } else { REST }`, which can be vectorised.
 bool remove_continues(Ir *ir, Function *function);
 
-// `if c { n[r] += 1; }` becomes a store in every trip, of a select. LLVM can then keep the tally in
-// a register and vectorise it, which it won't if that means inventing stores.
+// `if c { n[r] += 1; }` becomes a store in every trip, of a select. That is a total like any other,
+// which LLVM can keep in a register too, though it would never invent the stores.
 bool if_convert_counts(Ir *ir, Function *function);
 // Makes a select of a branch that only works out an index or a condition, as `a && b` and
 // `if c < 0 { c = 0; }` do. The value then has a range, and is seen to follow from the counters.

@@ -1,5 +1,7 @@
 #include "ir/opt/inlining.h"
 
+#include "ir/opt/returns.h"
+
 // Inlining may add this many Ops for each call, and this many besides, for each callee of a
 // function. No callee beyond the last size is inlined, which bounds the growth of any chain of
 // calls.
@@ -14,7 +16,7 @@ typedef struct {
 typedef struct {
     Map callees;    // of Callee
     int64_t weight; // its Ops, once its own calls are inlined
-    bool returns_early;
+    int returns;
 } CallSummary;
 
 static CallSummary *summary_of(Inlining *inlining, const Function *function);
@@ -23,20 +25,22 @@ static bool is_worth_inlining(Inlining *inlining, const CallSummary *caller,
                               const Function *function) {
     const Callee *callee = pointer_map_get(&caller->callees, function);
     const CallSummary *summary = summary_of(inlining, function);
-    return !summary->returns_early && summary->weight <= INLINE_MAX_OPS &&
+    // The returns must be removed, which is worth it only if the caller may then be vectorised.
+    return summary->returns <= (function_is_observed(function) ? 0 : MOST_RETURNS) &&
+           summary->weight <= INLINE_MAX_OPS &&
            (callee->calls - 1) * (summary->weight - INLINE_OPS_PER_CALL) <= INLINE_SPARE_OPS;
 }
 
 typedef VEC(Callee *) Callees;
 
 static void summarise_block(Inlining *inlining, CallSummary *summary, const Block *block,
-                            bool outermost, Callees *callees) {
+                            Callees *callees) {
     summary->weight += block->count;
     vec_each (item, block) {
         const Op *op = *item;
-        summary->returns_early |= op->kind == OP_RETURN && !outermost;
+        summary->returns += op->kind == OP_RETURN;
         for (int i = 0; i < op_block_count(op); i++)
-            summarise_block(inlining, summary, &op->blocks[i], false, callees);
+            summarise_block(inlining, summary, &op->blocks[i], callees);
         if (op->kind != OP_CALL)
             continue;
         Callee **callee =
@@ -56,7 +60,7 @@ static CallSummary *summary_of(Inlining *inlining, const Function *function) {
     summary = arena_new(inlining->arena, CallSummary);
     *pointer_map_slot(inlining->arena, &inlining->summaries, function) = summary;
     Callees callees = {0};
-    summarise_block(inlining, summary, &function->body, true, &callees);
+    summarise_block(inlining, summary, &function->body, &callees);
     vec_each (callee, &callees)
         if (is_worth_inlining(inlining, summary, (*callee)->function))
             summary->weight += (*callee)->calls * summary_of(inlining, (*callee)->function)->weight;

@@ -6,16 +6,19 @@
 #include "ir/opt/dce.h"
 #include "ir/opt/if_convert.h"
 #include "ir/opt/in_place.h"
+#include "ir/opt/loop/distribute.h"
 #include "ir/opt/loop/hoist_checks.h"
 #include "ir/opt/loop/normalise.h"
 #include "ir/opt/loop/promote.h"
 #include "ir/opt/loop/register_block.h"
 #include "ir/opt/loop/sift.h"
 #include "ir/opt/loop/split.h"
+#include "ir/opt/loop/strip_rows.h"
 #include "ir/opt/loop/totals.h"
 #include "ir/opt/loop/unroll.h"
 #include "ir/opt/loop/vectorise.h"
 #include "ir/opt/narrow.h"
+#include "ir/opt/returns.h"
 #include "ir/opt/tabulate.h"
 #include "ir/opt/trim_fill.h"
 
@@ -31,7 +34,7 @@ static bool rewrite_loops(const Optimiser *o, Function *function) {
     return block_accumulators(ir, function, o->unit, true) ||
            vectorise_loops(ir, function, o->unit) ||
            block_accumulators(ir, function, o->unit, false) || promote_elements(ir, function) ||
-           sift_loops(ir, function);
+           if_convert_counts(ir, function) || sift_loops(ir, function);
 }
 
 static Function *contract(Optimiser *o, Function *function) {
@@ -44,7 +47,8 @@ static Function *contract(Optimiser *o, Function *function) {
 static Function *optimise(Optimiser *o, const Function *function, const Constant *const *known) {
     Function *canonical = canonicalise_function(o, function, known);
     // What was lowered has yet to be simplified.
-    if (remove_continues(o->ir, canonical) || o->has_lowered)
+    bool had_returns = o->unit.registers && remove_returns(o->ir, canonical);
+    if (remove_continues(o->ir, canonical) || had_returns || o->has_lowered)
         canonical = canonicalise_function(o, canonical, NULL);
     if (if_convert_choices(o->ir, canonical))
         canonical = canonicalise_function(o, canonical, NULL);
@@ -59,7 +63,7 @@ static Function *optimise(Optimiser *o, const Function *function, const Constant
         canonical = canonicalise_function(o, canonical, NULL);
     if (o->unit.registers && divide_totals(o->ir, canonical, o->unit.task_elements))
         canonical = canonicalise_function(o, canonical, NULL);
-    if (if_convert_counts(o->ir, canonical))
+    if (o->unit.registers ? strip_rows(o->ir, canonical) : if_convert_counts(o->ir, canonical))
         canonical = canonicalise_function(o, canonical, NULL);
     if (o->unit.registers && unroll_scalar_loops(o->ir, canonical))
         canonical = canonicalise_function(o, canonical, NULL);
@@ -97,4 +101,9 @@ Function *optimise_for_cpu(Ir *ir, const Function *function, const Constant *con
     Function *optimised = optimise(&o, function, known);
     arena_free(&o.scratch);
     return optimised;
+}
+
+Function *optimise_recurrences(Ir *ir, Function *optimised, VectorUnit unit) {
+    return distribute_loops(ir, optimised) ? optimise_for_cpu(ir, optimised, NULL, unit)
+                                           : optimised;
 }

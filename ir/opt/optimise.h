@@ -12,6 +12,9 @@ Function *optimise_function(Ir *ir, const Function *function, const Constant *co
 // The same, and it fits the function to this vector unit.
 Function *optimise_for_cpu(Ir *ir, const Function *function, const Constant *const *known,
                            VectorUnit unit);
+// For what that gave, once it is clear that its firings won't run side by side: vectorises the work
+// around its scalar recurrences. It may change `optimised`.
+Function *optimise_recurrences(Ir *ir, Function *optimised, VectorUnit unit);
 
 // Runs all the passes, the first time that it is asked for a function.
 Function *optimised_callee(Optimiser *o, const Function *callee);

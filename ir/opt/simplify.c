@@ -17,6 +17,11 @@ static bool is(const Op *op, double number) {
     return constant_at(op->constant, 0).u == wanted.u;
 }
 
+static bool is_same(const Op *a, const Op *b) {
+    return a == b ||
+           (op_is_uniform(a) && op_is_uniform(b) && constant_equal(a->constant, b->constant));
+}
+
 // A u64's bounds order it only when they aren't negative.
 static bool surely_at_most(const Op *a, const Op *b) {
     Element element = a->type->element;
@@ -84,6 +89,45 @@ static Op *simplify_mac(Builder *builder, OpKind kind, Op *acc, Op *a, Op *b) {
     return simple;
 }
 
+// What `if` spells out: a minimum, a maximum or a magnitude. Their ranges are the narrower.
+static Op *simplify_compared(Builder *builder, const Op *test, Op *if_true, Op *if_false) {
+    if (test->kind != OP_LT && test->kind != OP_LE)
+        return NULL;
+    Op *low = test->operands[0], *high = test->operands[1];
+    bool is_integer = element_is_integer(low->type->element);
+    if (!is_integer && (test->kind == OP_LE || !element_is_float(low->type->element)))
+        return NULL;
+    for (int side = 0; side < 2; side++)
+        if (is_same(test->operands[side], if_true) && is_same(test->operands[!side], if_false))
+            return build_binary(builder, side ? OP_MAX : OP_MIN, if_true, if_false);
+    Op *kept = is(high, 0) ? low : is(low, 0) ? high : NULL;
+    const Op *negated = kept == low ? if_true : if_false;
+    return element_class(low->type->element) == CLASS_SIGNED &&
+                   kept == (kept == low ? if_false : if_true) && negated->kind == OP_NEG &&
+                   negated->operands[0] == kept
+               ? build_unary(builder, OP_ABS, kept)
+               : NULL;
+}
+
+// `select(c, total + x, total)` is `total + select(c, x, 0)`, in which a loop finds a plain total.
+static Op *simplify_conditional_total(Builder *builder, Op *condition, Op *const *sides) {
+    for (int side = 0; side < 2; side++) {
+        Op *update = sides[side], *total = sides[!side];
+        OpKind kind = update->kind;
+        if ((kind != OP_ADD && kind != OP_SUB && kind != OP_OR && kind != OP_XOR) ||
+            total->kind != OP_LOAD || total->type->rank ||
+            !element_is_integer(total->type->element))
+            continue;
+        int own = kind != OP_SUB && update->operands[1] == total;
+        Op *terms[2] = {update->operands[!own], build_zeros(builder->ir, total->type)};
+        if (update->operands[own] == total)
+            return build_binary(
+                builder, kind, total,
+                build_ternary(builder, OP_SELECT, condition, terms[side], terms[!side]));
+    }
+    return NULL;
+}
+
 static Op *simplify_select(Builder *builder, Op *condition, Op *if_true, Op *if_false) {
     if (is(condition, 1) || if_true == if_false)
         return if_true;
@@ -103,7 +147,9 @@ static Op *simplify_select(Builder *builder, Op *condition, Op *if_true, Op *if_
         return build_ternary(builder, OP_SELECT, condition, if_true->operands[1], if_false);
     if (if_false->kind == OP_SELECT && if_false->operands[0] == condition)
         return build_ternary(builder, OP_SELECT, condition, if_true, if_false->operands[2]);
-    return NULL;
+    Op *simple = simplify_compared(builder, condition, if_true, if_false);
+    return simple ? simple
+                  : simplify_conditional_total(builder, condition, (Op *[]){if_true, if_false});
 }
 
 // A conversion that loses nothing can be skipped, unless it turns a later wrap into saturation.
@@ -325,9 +371,9 @@ Op *simplify(Builder *builder, const Op *op, Op *const *operands, const View *vi
         return NULL;
     switch (op->kind) {
     case OP_SUB:
-    case OP_SUB_SAT:
+    case OP_SUB_SAT: return is(b, 0) ? a : NULL;
     case OP_SHL:
-    case OP_SHR: return is(b, 0) ? a : NULL;
+    case OP_SHR: return is(b, 0) || is(a, 0) ? a : NULL;
     case OP_DIV: return is(b, 1) ? a : NULL;
     case OP_SELECT: return simplify_select(builder, a, b, operands[2]);
     case OP_MAC:

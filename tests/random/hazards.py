@@ -46,7 +46,7 @@ class Hazards(Contractions):
                 else f"{self.zero()} != 0")
 
     def helper(self, body):
-        """A `fn` of one i32. One that returns from a loop is never inlined."""
+        """A `fn` of one i32. One that prints, and returns from a loop, is never inlined."""
         name = self.program.name("call")
         stays = "for n in 0..v & 3 { if n * n == 2 { return n; } }" * self.choose.chance(0.8)
         self.program.declare(f"fn {name}(v: i32) -> i32", [stays, body, "return v;"])

@@ -13,10 +13,13 @@ from borders import write_stencil
 from choices import Choices, shrink
 from divergence import write_divergence
 from graphs import CHAINS, HAZARDS, write_program
+from recurrences import write_recurrences
 from runner.ways import PARTS
 from ways import Trials, optimised_way_of, way_of
 
 BATCH = 200
+# Among every 25 seeds, those whose program is a single kernel of one kind.
+SINGLE = {7: write_stencil, 18: write_divergence, 11: write_recurrences, 23: write_recurrences}
 
 
 class Mix(NamedTuple):
@@ -24,8 +27,8 @@ class Mix(NamedTuple):
     way_of: Callable  # a seed
 
     def writer(self, seed):
-        if self is EVERYTHING and seed % 25 in (7, 18) and self.way_of(seed).dma == "fused":
-            return write_stencil if seed % 25 == 7 else write_divergence
+        if self is EVERYTHING and seed % 25 in SINGLE and self.way_of(seed).dma == "fused":
+            return SINGLE[seed % 25]
         is_phased = self.way_of(seed).dma == "phased-literal"
         return partial(write_program, styles=[CHAINS]) if is_phased else self.write
 
@@ -35,6 +38,7 @@ PHASES = Mix(write_program, lambda seed: way_of(12 * seed + 10))
 OPTIMISER = Mix(partial(write_program, styles=[HAZARDS]), optimised_way_of)
 BORDERS = Mix(write_stencil, optimised_way_of)
 DIVERGENCE = Mix(write_divergence, optimised_way_of)
+RECURRENCES = Mix(write_recurrences, optimised_way_of)
 
 
 def report(trials, mix, seed, outcome, shrink_seconds):
@@ -98,9 +102,12 @@ def main():
     parser.add_argument("--borders", action="store_true", help="only padded stencils, at -O2")
     parser.add_argument("--divergence", action="store_true",
                         help="only loops whose trips go different ways, at -O2")
+    parser.add_argument("--recurrences", action="store_true",
+                        help="only loops that carry values from sample to sample, at -O2")
     options = parser.parse_args()
     mix = OPTIMISER if options.optimiser else PHASES if options.phases else EVERYTHING
     mix = BORDERS if options.borders else DIVERGENCE if options.divergence else mix
+    mix = RECURRENCES if options.recurrences else mix
     if options.show:
         print(mix.writer(options.first)(Choices(options.first)), end="")
         return False

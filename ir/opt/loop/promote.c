@@ -1,30 +1,49 @@
 #include "ir/opt/loop/promote.h"
 
 #include "ir/opt/loop/loop_analysis.h"
+#include "ir/opt/returns.h"
 #include "ir/opt/rewrite.h"
 
-enum { MOST_ACCESSES = 64 };
+enum { MOST_ACCESSES = 256, MOST_ELEMENTS = 32 };
 
-// A load or store of one element, at a constant place.
-static bool is_fixed_element(const Op *op) {
-    return op->kind != OP_SCATTER && !op->access.view->type->rank &&
-           !view_has_start(op->access.view);
+static bool is_moved(const Op *value) {
+    return value->kind == OP_CONSTANT || value->kind == OP_LOAD || value->kind == OP_VIEW ||
+           value->kind == OP_CONCAT;
 }
 
-static bool may_promote(const VariableAccesses *used) {
-    bool may = used->is_stored && used->accesses.items[0]->kind == OP_LOAD &&
-               used->variable->type->rank && used->accesses.count <= MOST_ACCESSES;
-    vec_each (access, &used->accesses)
-        may = may && is_fixed_element(*access);
-    return may;
-}
-
-static bool has_return(const Op *op) {
-    for (int i = 0; i < op_block_count(op); i++)
-        vec_each (inner, &op->blocks[i])
-            if (has_return(*inner))
+// Whether anything computes with the whole of `array`.
+static bool is_computed_with(const Op *within, const Op *array) {
+    for (int i = 0; i < within->operand_count; i++)
+        if (within->operands[i] == array && within->kind != OP_STORE &&
+            (within->kind != OP_VIEW || within->type->rank || within->operand_count > 1))
+            return true;
+    for (int i = 0; i < op_block_count(within); i++)
+        vec_each (inner, &within->blocks[i])
+            if (is_computed_with(*inner, array))
                 return true;
-    return op->kind == OP_RETURN;
+    return false;
+}
+
+static bool may_promote(const LoopAnalysis *analysis, const VariableAccesses *used) {
+    const Type *type = used->variable->type;
+    if (!used->is_stored || !type->rank || used->accesses.count > MOST_ACCESSES ||
+        used->variable->packed)
+        return false;
+    bool has_arrays = false, stores_elements = false;
+    vec_each (item, &used->accesses) {
+        const Op *op = *item, *value = op->kind == OP_STORE ? op->operands[0] : NULL;
+        if (op->kind == OP_SCATTER || view_has_start(op->access.view))
+            return false;
+        stores_elements |= value && (!value->type->rank || (value->kind == OP_CONCAT &&
+                                                            value->operand_count == type->count));
+        if (!op->access.view->type->rank)
+            continue;
+        has_arrays = true;
+        if (type->count > MOST_ELEMENTS || op->access.view->type->rank > 1 ||
+            (value ? !is_moved(value) : is_computed_with(analysis->loop, op)))
+            return false;
+    }
+    return has_arrays ? stores_elements : used->accesses.items[0]->kind == OP_LOAD;
 }
 
 typedef struct {
@@ -34,43 +53,75 @@ typedef struct {
 
 typedef VEC(Promotion) Promotions;
 
-static Variable *own_variable(Arena *arena, Builder *builder, Promotions *all, const Op *access) {
-    vec_each (known, all)
-        if (known->array == access->access.variable && view_equal(known->view, access->access.view))
+typedef struct {
+    Arena *arena;
+    Builder before; // the loop
+    Map arrays;     // the Variables to promote
+    Promotions all;
+} Promoter;
+
+static Variable *own_variable(Promoter *p, Variable *array, const View *view) {
+    vec_each (known, &p->all)
+        if (known->array == array && view_equal(known->view, view))
             return known->own;
-    Promotion added = {access->access.variable, .view = access->access.view};
-    added.own = build_variable(builder, added.array->name, ROLE_LOCAL, added.view->type);
-    build_store(builder, added.own, NULL, build_load(builder, added.array, added.view));
-    vec_push(arena, all, added);
+    Promotion added = {array, .view = arena_copy(p->arena, view, sizeof *view)};
+    added.own = build_variable(&p->before, array->name, ROLE_LOCAL, view->type);
+    build_store(&p->before, added.own, NULL, build_load(&p->before, array, view));
+    vec_push(p->arena, &p->all, added);
     return added.own;
+}
+
+static bool promote_access(Rewriting *rewriting, Op *op) {
+    Promoter *p = rewriting->context;
+    Builder *builder = &rewriting->builder;
+    rewrite_inside(rewriting, op);
+    if ((op->kind != OP_LOAD && op->kind != OP_STORE) ||
+        !pointer_map_get(&p->arrays, op->access.variable))
+        return false;
+    Variable *array = op->access.variable;
+    const Type *type = op->access.view->type;
+    Op **elements = arena_array(rewriting->arena, Op *, type->count);
+    for (int64_t i = 0; i < type->count; i++) {
+        View element = type->rank ? view_index(builder->ir, type, 0, i) : view_whole(type);
+        View place = build_composed_view(builder, op->access.view, &element);
+        place = build_normal_view(builder, &place, array->type);
+        Variable *own = own_variable(p, array, &place);
+        if (op->kind == OP_STORE)
+            build_store(builder, own, NULL, build_view(builder, op->operands[0], &element));
+        else
+            elements[i] = build_load(builder, own, NULL);
+    }
+    if (op->kind == OP_STORE)
+        return true;
+    // Its users keep it, as a name for the elements.
+    Op *value = type->rank ? build_stack(builder, elements, (int)type->count, 0) : elements[0];
+    op->kind = OP_RESHAPE;
+    op->operand_count = 1;
+    op->operands = (Op **)arena_copy(builder->ir->arena, (const void *)&value, sizeof(Op *));
+    return false;
 }
 
 // Adds the loop to the block, between the loads and the stores of what it promotes, if anything.
 static bool promote_around(Arena *arena, Builder builder, Op *loop) {
     const LoopAnalysis *analysis = analyse_loop(arena, loop);
-    Promotions all = {0};
-    vec_each (used, &analysis->variables) {
-        if (analysis->calls_c || !may_promote(*used) || has_return(loop))
-            continue;
-        vec_each (item, &(*used)->accesses) {
-            Op *access = (Op *)*item;
-            Variable *own = own_variable(arena, &builder, &all, access);
-            View whole = view_whole(own->type);
-            access->access.variable = own;
-            access->access.view = arena_copy(builder.ir->arena, &whole, sizeof whole);
-        }
-    }
-    if (all.count)
-        vec_push(builder.ir->arena, builder.block, loop);
-    vec_each (each, &all)
+    Promoter p = {arena, builder, {0}, {0}};
+    vec_each (used, &analysis->variables)
+        if (!analysis->calls_c && may_promote(analysis, *used) && !count_returns(&loop->blocks[0]))
+            *pointer_map_slot(arena, &p.arrays, (*used)->variable) = *used;
+    if (!p.arrays.count)
+        return false;
+    rewrite_inside(&(Rewriting){promote_access, &p, builder, arena, false}, loop);
+    vec_push(builder.ir->arena, builder.block, loop);
+    vec_each (each, &p.all)
         build_store(&builder, each->array, each->view, build_load(&builder, each->own, NULL));
-    return all.count;
+    return true;
 }
 
 static bool promote_op(Rewriting *rewriting, Op *op) {
     bool promotes = (op->kind == OP_FOR || op->kind == OP_LOOP) &&
                     promote_around(rewriting->arena, rewriting->builder, op);
-    rewrite_inside(rewriting, op);
+    if (!promotes)
+        rewrite_inside(rewriting, op);
     return promotes;
 }
 

@@ -24,7 +24,7 @@ enum {
 };
 
 typedef struct {
-    int64_t ops, products;
+    int64_t ops, products, stores;
     bool plain;    // no jumps, loops or calls, and nothing that is long when it is written out
     bool straight; // no branches or checks
     bool scalar, has_floats;
@@ -40,12 +40,33 @@ static bool is_loaded(const Block *block, const Op *store) {
     return false;
 }
 
+// The side of a branch that ends in a break, if it is the only one. Otherwise -1.
+static int breaking_side(const Op *op) {
+    bool breaks[2] = {0};
+    for (int side = 0; op->kind == OP_IF && side < 2; side++)
+        breaks[side] = op->blocks[side].count && vec_last(&op->blocks[side])->kind == OP_BREAK;
+    return breaks[0] == breaks[1] ? -1 : breaks[1];
+}
+
+// Whether its trips are few, and constant once the loops around it are written out.
+static bool is_triangular(const LoopAnalysis *analysis, const Op *inner) {
+    for (int i = 0; i < 2; i++) {
+        Affine bound = affine_of(inner->operands[i]);
+        for (const AffineTerm *term = bound.terms; term < bound.terms + bound.count; term++)
+            if (term->value->kind != OP_FOR || !loop_contains(analysis, term->value))
+                return false;
+    }
+    return !constant_trips(inner) &&
+           inner->range.high - inner->range.low < MOST_SCALAR_TRIPS * inner->step;
+}
+
 static void analyse_block(const LoopAnalysis *loop, const Block *block, LoopBody *body) {
     body->ops += block->count;
     vec_each (item, block) {
         const Op *op = *item;
         if (op->kind == OP_STORE) {
             const Type *type = op->access.view->type;
+            body->stores++;
             body->scalar &= type->count <= FEW_ELEMENTS;
             bool accumulates = loop_view_is_fixed(loop, op->access.view) && is_loaded(block, op);
             body->accumulates |=
@@ -56,6 +77,16 @@ static void analyse_block(const LoopAnalysis *loop, const Block *block, LoopBody
             body->straight = false;
             for (int i = 0; i < op_block_count(op); i++)
                 analyse_block(loop, &op->blocks[i], body);
+        } else if (op->kind == OP_FOR && is_triangular(loop, op)) {
+            int64_t before = body->ops;
+            body->straight = false;
+            analyse_block(loop, &op->blocks[0], body);
+            body->ops += (body->ops - before) * ((op->range.high - op->range.low) / op->step) / 2;
+            body->plain &= body->ops <= MOST_OPS;
+            body->ops = min64(body->ops, MOST_OPS);
+        } else if (op->kind == OP_BREAK) {
+            const Op *branch = loop_parent(loop, op);
+            body->plain &= loop_parent(loop, branch) == loop->loop && breaking_side(branch) >= 0;
         } else if (op_is_statement(op->kind) || op->kind == OP_MMUL || op->kind == OP_CALL ||
                    op_is_math(op->kind)) {
             body->plain = false;
@@ -67,13 +98,42 @@ static void analyse_block(const LoopAnalysis *loop, const Block *block, LoopBody
     }
 }
 
-static void build_trips(Arena *arena, Builder builder, const Op *loop, Op *first, int64_t trips) {
+static void build_trips(Builder builder, Copies *copies, const Op *loop, Op *first, int64_t trips);
+
+// A copy, in which the loops whose bounds have become constant are written out too. After a branch
+// that breaks, the builder goes on in its other side.
+static void build_trip(Builder *builder, Copies *copies, const Block *block) {
+    vec_each (item, block) {
+        const Op *op = *item;
+        if (op->kind == OP_BREAK)
+            return;
+        if (op->kind == OP_FOR && !constant_trips(op)) {
+            Op *begin = copies_get(copies, op->operands[0]),
+               *end = copies_get(copies, op->operands[1]);
+            int64_t trips = ceil_divide(end->range.low - begin->range.low, op->step);
+            if (begin->kind == OP_CONSTANT && end->kind == OP_CONSTANT &&
+                trips <= MOST_SCALAR_TRIPS) {
+                build_trips(*builder, copies, op, begin, trips);
+                continue;
+            }
+        }
+        Op *copy = copy_op(builder, copies, op);
+        Builder inside[2] = {*builder, *builder};
+        for (int i = 0; i < op_block_count(op); i++) {
+            inside[i].block = &copy->blocks[i];
+            build_trip(&inside[i], copies, &op->blocks[i]);
+        }
+        if (breaking_side(op) >= 0)
+            *builder = inside[!breaking_side(op)];
+    }
+}
+
+static void build_trips(Builder builder, Copies *copies, const Op *loop, Op *first, int64_t trips) {
     for (int64_t trip = 0; trip < trips; trip++) {
-        Copies copies = {.arena = arena};
-        copies_set(&copies, loop,
+        copies_set(copies, loop,
                    build_binary(&builder, OP_ADD, first,
                                 build_integer(builder.ir, ELEMENT_I32, trip * loop->step)));
-        copy_block(&builder, &copies, &loop->blocks[0]);
+        build_trip(&builder, copies, &loop->blocks[0]);
     }
 }
 
@@ -88,8 +148,9 @@ static void build_groups(Arena *arena, Builder builder, const Op *loop, int64_t 
         build_for(&inside, begin, build_integer(ir, ELEMENT_I32, rest - group * loop->step + 1),
                   group * loop->step);
     inside.block = &groups->blocks[0];
-    build_trips(arena, inside, loop, groups, group);
-    build_trips(arena, builder, loop, build_integer(ir, ELEMENT_I32, rest), trips % group);
+    build_trips(inside, &(Copies){.arena = arena}, loop, groups, group);
+    build_trips(builder, &(Copies){.arena = arena}, loop, build_integer(ir, ELEMENT_I32, rest),
+                trips % group);
 }
 
 bool unroll_loop(Arena *arena, Builder builder, const Op *loop) {
@@ -109,13 +170,14 @@ bool unroll_loop(Arena *arena, Builder builder, const Op *loop) {
     builder.span = loop->span;
     if (trips * ops <= MOST_OPS && (body.accumulates ? trips <= 2 * MOST_ARRAY_TRIPS
                                                      : body.scalar && trips <= MOST_SCALAR_TRIPS)) {
-        build_trips(arena, builder, loop, begin, trips);
+        build_trips(builder, &(Copies){.arena = arena}, loop, begin, trips);
         return true;
     }
     // A loop that this leaves has too many Ops to come here again more than a few times.
     int64_t group = min64(MOST_ARRAY_TRIPS, MOST_OPS / 4 / max64(ops, 1));
     if (!body.accumulates)
-        group = body.regroups && body.straight && body.products < 2 && !body.has_floats
+        group = body.regroups && body.straight && body.products < 2 && !body.has_floats &&
+                        (body.products || body.stores == 1)
                     ? min64(trips, SMALL_GROUP_TRIPS)
                     : 0;
     if (group < 4)
@@ -165,7 +227,7 @@ bool unroll_cases(Arena *arena, Builder builder, const Op *loop) {
         trips * find_cases(&loop->blocks[0], loop, &decides) > MOST_OPS || !decides)
         return false;
     builder.span = loop->span;
-    build_trips(arena, builder, loop, loop->operands[0], trips);
+    build_trips(builder, &(Copies){.arena = arena}, loop, loop->operands[0], trips);
     return true;
 }
 

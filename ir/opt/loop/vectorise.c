@@ -148,7 +148,7 @@ static void vectorise_recurrence(TripGroup *group, const Recurrence *recurrence)
         vectorise_early(group, recurrence->terms[i]);
         terms[i] = widened(group, recurrence->terms[i]);
     }
-    group->builder.span = recurrence->update->span;
+    group->builder.span = recurrence->load->span;
     View view = *recurrence->load->access.view;
     for (int axis = 0; axis < view.source_rank; axis++) {
         view.axes[axis].start = first_start(group, view.axes[axis].start);
@@ -157,9 +157,10 @@ static void vectorise_recurrence(TripGroup *group, const Recurrence *recurrence)
     Op *after = build_recurrence(&group->builder, recurrence, first, terms, &before);
     copies_set(&group->copies, recurrence->load, before);
     // These two are done, though they may have no value that anything uses.
-    copies_set(&group->copies, recurrence->update, after ? after : before);
-    copies_set(&group->copies, recurrence->statement ? recurrence->statement : recurrence->load,
-               before);
+    if (recurrence->update)
+        copies_set(&group->copies, recurrence->update, after ? after : before);
+    if (recurrence->statement)
+        copies_set(&group->copies, recurrence->statement, before);
 }
 
 void vectorise_block(TripGroup *group, const Block *block, const Guard *guard) {

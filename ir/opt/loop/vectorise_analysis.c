@@ -18,7 +18,7 @@ enum {
     FEW_SLIDING_ELEMENTS = 225, // or on reducing each window
     NEAR_ELEMENTS = 4,
     LONG_TRIPS = 16,
-    LEAST_SERIAL_TRIPS = 8,
+    LEAST_SERIAL_TRIPS = 4,
     MOST_PICKED_ENTRIES = 64, // each takes a comparison and a select
     LEAST_GAIN = 1,
 };
@@ -456,17 +456,16 @@ static bool has_independent_trips(Arena *arena, VectorLoop *analysis) {
         const Recurrence *recurrence = store && !analysis->has_inner_loop
                                            ? find_recurrence(arena, analysis->facts, used)
                                            : NULL;
-        if (store && !recurrence)
+        if (store && !(recurrence && has_fixed_terms(arena, analysis->facts, recurrence)))
             return refuse(analysis, REFUSED_DEPENDENCE, store);
         if (!store)
             continue;
         *pointer_map_slot(arena, &analysis->recurrences, recurrence->load) = (void *)recurrence;
         analysis->scans |=
             recurrence->kind == RECURRENCE_SCAN || recurrence->kind == RECURRENCE_NEIGHBOUR;
-        total = recurrence->kind == RECURRENCE_TOTAL ? store : total;
-        gains |= recurrence->kind != RECURRENCE_TOTAL;
+        total = recurrence->is_plain_total ? store : total;
+        gains |= !recurrence->is_plain_total;
     }
-    // LLVM vectorises a loop that has only totals, and keeps them in registers.
     if (analysis->pivot && analysis->recurrences.count)
         return refuse(analysis, REFUSED_DEPENDENCE, analysis->pivot);
     return gains || !total || refuse(analysis, REFUSED_DEPENDENCE, total);

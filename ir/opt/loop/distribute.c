@@ -1,0 +1,346 @@
+// The Ops of the body, with all that is inside each, are the nodes of a dependence graph. Each
+// cycle in it stays whole, and is serial unless recurrence.h can compute it. Every node then goes
+// to the earliest part that its operands allow. Even parts are for the vectoriser, and odd ones are
+// serial. A value that a later part uses gets an array, with an entry for each trip.
+#include "ir/opt/loop/distribute.h"
+
+#include "ir/copy.h"
+#include "ir/opt/loop/independence.h"
+#include "ir/opt/loop/recurrence.h"
+#include "ir/opt/rewrite.h"
+#include "ir/view.h"
+#include "support/integer.h"
+
+enum {
+    LEAST_TRIPS = 16,
+    STRIP_TRIPS = 1024, // at a time, so that the arrays stay in the first cache
+    MOST_NODES = 512,
+    MOST_ACCESSES = 64,
+    MOST_PARTS = 24,
+    FEW_ELEMENTS = 4,
+    LEAST_WORK = 6, // less is hidden by the wait for a recurrence
+    WORDS = MOST_NODES / 64,
+};
+
+typedef struct {
+    Op *op;
+    uint64_t needs[WORDS]; // the nodes that it depends on, at any distance
+    const Recurrence *recurrence;
+    bool is_serial;
+    bool is_repeated; // each part computes it anew, as it costs no more than a load would
+    int part;
+    Variable *array; // if another part uses it
+} Statement;
+
+typedef struct {
+    Arena *arena;
+    const LoopAnalysis *loop;
+    const int *accesses;
+    Statement *nodes;
+    int count;
+    Map by_op;
+} Distribution;
+
+// The node that an Op is, or is in. NULL for the counter, and outside the loop.
+static Statement *node_of(const Distribution *d, const Op *op) {
+    if (!loop_contains(d->loop, op) || op == d->loop->loop)
+        return NULL;
+    while (loop_parent(d->loop, op) != d->loop->loop)
+        op = loop_parent(d->loop, op);
+    return pointer_map_get(&d->by_op, op);
+}
+
+static bool needs(const Distribution *d, const Statement *node, const Statement *other) {
+    size_t at = (size_t)(other - d->nodes);
+    return node->needs[at / 64] >> at % 64 & 1;
+}
+
+static void add_need(const Distribution *d, Statement *node, const Statement *other) {
+    size_t at = (size_t)(other - d->nodes);
+    node->needs[at / 64] |= UINT64_C(1) << at % 64;
+}
+
+static void tie(const Distribution *d, Statement *a, Statement *b) {
+    add_need(d, a, b);
+    add_need(d, b, a);
+}
+
+static bool are_tied(const Distribution *d, const Statement *a, const Statement *b) {
+    return a == b || (needs(d, a, b) && needs(d, b, a));
+}
+
+static bool is_repeated(const Distribution *d, const Op *op) {
+    bool is_index = op_is_elementwise(op->kind) && op->exact;
+    bool is_read =
+        op->kind == OP_VIEW || (op->kind == OP_LOAD && !loop_changes(d->loop, op->access.variable));
+    bool is = is_index || (is_read && loop_may_speculate(d->loop, op));
+    for (int i = 0; is && i < op->operand_count; i++) {
+        const Statement *operand = node_of(d, op->operands[i]);
+        is = !operand || (operand->is_repeated && (is_read || operand->op->kind != OP_LOAD));
+    }
+    return is || (!op_has_effect(op) && loop_variance(d->loop, op) == VARIANCE_INVARIANT);
+}
+
+// Effects keep their order, and so does a loop that might never end. What a check may guard comes
+// after it. `*effect` is the last node that has had one.
+static void add_needs(const Distribution *d, Statement *node, const Op *op, Statement **effect) {
+    for (int i = 0; i < op->operand_count; i++) {
+        const Statement *operand = node_of(d, op->operands[i]);
+        if (operand && operand != node && !operand->is_repeated)
+            add_need(d, node, operand);
+    }
+    bool is_ordered =
+        op->kind == OP_CALL || op->kind == OP_LOOP || (op->kind > OP_STORE && op->kind < OP_IF);
+    bool is_guarded =
+        op_has_view(op->kind) ? !loop_may_speculate(d->loop, op) : op->kind == OP_GATHER;
+    if (*effect && is_ordered)
+        tie(d, node, *effect);
+    else if (*effect && is_guarded)
+        add_need(d, node, *effect);
+    *effect = is_ordered ? node : *effect;
+    node->is_serial |= is_ordered || op->kind == OP_MMUL;
+    for (int i = 0; i < op_block_count(op); i++)
+        vec_each (inner, &op->blocks[i])
+            add_needs(d, node, *inner, effect);
+}
+
+static void add_variable(Distribution *d, const VariableAccesses *used) {
+    const Variable *variable = used->variable;
+    Statement *first = node_of(d, used->accesses.items[0]);
+    vec_each (access, &used->accesses)
+        tie(d, first, node_of(d, *access));
+    bool is_private = variable->role == ROLE_LOCAL &&
+                      used->accesses.count == d->accesses[variable->id] &&
+                      trips_write_first(d->arena, d->loop->loop, variable);
+    if (is_private ||
+        (used->accesses.count <= MOST_ACCESSES && !loop_carried_dependence(d->loop, used)))
+        return;
+    const Recurrence *recurrence = find_recurrence(d->arena, d->loop, used);
+    first->is_serial |= !recurrence;
+    if (recurrence)
+        node_of(d, recurrence->load)->recurrence = recurrence;
+}
+
+static void close_needs(Distribution *d) {
+    for (Statement *via = d->nodes; via < d->nodes + d->count; via++)
+        for (Statement *node = d->nodes; node < d->nodes + d->count; node++)
+            for (int word = 0; needs(d, node, via) && word < WORDS; word++)
+                node->needs[word] |= via->needs[word];
+}
+
+// A recurrence that has its own value among its terms, as through another variable, is serial.
+static void find_serial_cycles(Distribution *d) {
+    for (Statement *node = d->nodes; node < d->nodes + d->count; node++) {
+        for (int i = 0; node->recurrence && i < node->recurrence->term_count; i++) {
+            const Statement *term = node_of(d, node->recurrence->terms[i]);
+            bool is_in_branch = term && term->op == node->recurrence->statement;
+            node->is_serial |= term && !is_in_branch && needs(d, term, node);
+        }
+        for (Statement *other = d->nodes; node->is_serial && other < d->nodes + d->count; other++)
+            other->is_serial |= are_tied(d, node, other);
+    }
+}
+
+// The least part that `node` may be in, given that of one which it needs.
+static int part_after(const Distribution *d, const Statement *node, const Statement *other) {
+    if (are_tied(d, node, other))
+        return other->part;
+    if (node->is_serial != other->is_serial)
+        return other->part + 1;
+    bool loads_changed =
+        other->op->kind == OP_LOAD && loop_changes(d->loop, other->op->access.variable);
+    return other->part + 2 * (node->recurrence && !node->is_serial && loads_changed);
+}
+
+// False if there would be too many.
+static bool assign_parts(Distribution *d) {
+    for (bool changed = true; changed;) {
+        changed = false;
+        for (Statement *node = d->nodes; node < d->nodes + d->count; node++) {
+            int part = (int)max64(node->part, node->is_serial);
+            for (const Statement *other = d->nodes; other < d->nodes + d->count; other++)
+                if (needs(d, node, other))
+                    part = (int)max64(part, part_after(d, node, other));
+            if (part >= MOST_PARTS)
+                return false;
+            changed |= part != node->part;
+            node->part = part;
+        }
+    }
+    return true;
+}
+
+// Roughly its instructions.
+static int64_t work_of(const Op *op) {
+    enum { MATH = 24, SLOW = 4, UNKNOWN_TRIPS = 4 };
+    int64_t work = 0;
+    for (int i = 0; i < op_block_count(op); i++)
+        vec_each (inner, &op->blocks[i])
+            work += work_of(*inner) * (op->kind == OP_IF ? 1 : UNKNOWN_TRIPS);
+    if (!op_is_elementwise(op->kind))
+        return work;
+    bool is_slow = op->kind == OP_DIV || op->kind == OP_REM || op->kind == OP_SQRT ||
+                   (op->kind == OP_CONVERT && element_is_float(op->operands[0]->type->element));
+    return op_is_math(op->kind) ? MATH : is_slow ? SLOW : 1;
+}
+
+// Parts that have too little work to be worth their arrays join a serial neighbour. Between two, it
+// takes more, as those then no longer wait at the same time. Numbers the parts anew, and gives
+// their count.
+static int merge_parts(Distribution *d) {
+    enum { BETWEEN_SERIAL = 4, SCAN_WORK = 2 };
+    int64_t work[MOST_PARTS] = {0};
+    int first_serial = MOST_PARTS, last_serial = -1, numbers[MOST_PARTS], count = 0;
+    bool is_used[MOST_PARTS] = {0};
+    for (const Statement *node = d->nodes; node < d->nodes + d->count; node++) {
+        if (node->is_repeated)
+            continue;
+        is_used[node->part] = true;
+        bool scans = node->recurrence && node->recurrence->kind < RECURRENCE_DELAY;
+        work[node->part] += work_of(node->op) - SCAN_WORK * (scans && !node->is_serial);
+        first_serial = node->is_serial ? (int)min64(first_serial, node->part) : first_serial;
+        last_serial = node->is_serial ? (int)max64(last_serial, node->part) : last_serial;
+    }
+    int64_t runs[3] = {0}; // before, between and after the serial parts
+    for (int part = 0; part < MOST_PARTS; part += 2)
+        runs[(part > first_serial) + (part > first_serial && part > last_serial)] += work[part];
+    if (last_serial < 0 && runs[0] < 0)
+        return 1;
+    bool was_serial = false;
+    for (int part = 0; part < MOST_PARTS; part++) {
+        int place = (part > first_serial) + (part > first_serial && part > last_serial);
+        bool is_serial = part % 2 || (last_serial >= 0 &&
+                                      runs[place] < LEAST_WORK * (place == 1 ? BETWEEN_SERIAL : 1));
+        count += is_used[part] && !(is_serial && was_serial);
+        was_serial = is_used[part] ? is_serial : was_serial;
+        numbers[part] = count - 1;
+    }
+    for (Statement *node = d->nodes; node < d->nodes + d->count; node++)
+        node->part = numbers[node->part];
+    return count;
+}
+
+// Notes the values of other parts that `op` uses. False if one is too large to keep.
+static bool find_crossing(const Distribution *d, const Statement *node, const Op *op,
+                          bool *crosses) {
+    for (int i = 0; i < op->operand_count; i++) {
+        const Statement *operand = node_of(d, op->operands[i]);
+        if (!operand || operand->is_repeated || operand->part == node->part)
+            continue;
+        crosses[operand - d->nodes] = true;
+        if (operand->op->type->count > FEW_ELEMENTS || operand->op->type->rank >= MAX_AXES)
+            return false;
+    }
+    for (int i = 0; i < op_block_count(op); i++)
+        vec_each (inner, &op->blocks[i])
+            if (!find_crossing(d, node, *inner, crosses))
+                return false;
+    return true;
+}
+
+static void build_part(const Distribution *d, Builder builder, int part, Op *first, int64_t trips) {
+    Ir *ir = builder.ir;
+    const Op *loop = d->loop->loop;
+    Op *trip = build_for(&builder, build_integer(ir, ELEMENT_I32, 0),
+                         build_integer(ir, ELEMENT_I32, trips), 1);
+    builder.block = &trip->blocks[0];
+    Copies copies = {.arena = d->arena};
+    Op *passed = build_binary(&builder, OP_MUL, trip, build_integer(ir, ELEMENT_I32, loop->step));
+    copies_set(&copies, loop, build_binary(&builder, OP_ADD, first, passed));
+    for (Statement *node = d->nodes; node < d->nodes + d->count; node++) {
+        if (node->is_repeated || node->part == part)
+            copy_block(&builder, &copies, &(Block){.items = &node->op, .count = 1});
+        if (!node->array || node->part > part)
+            continue;
+        View entry = view_index(ir, node->array->type, 0, 0);
+        entry.axes[0].start = trip;
+        if (node->part == part)
+            build_store(&builder, node->array, &entry, copies_get(&copies, node->op));
+        else
+            copies_set(&copies, node->op, build_load(&builder, node->array, &entry));
+    }
+}
+
+static void build_strip(Distribution *d, Builder builder, const bool *crosses, int parts, Op *first,
+                        int64_t trips) {
+    Ir *ir = builder.ir;
+    for (int at = 0; at < d->count; at++) {
+        if (!crosses[at])
+            continue;
+        const Type *type = d->nodes[at].op->type;
+        int64_t dims[MAX_RANK] = {trips};
+        for (int axis = 0; axis < type->rank; axis++)
+            dims[axis + 1] = type->dims[axis];
+        d->nodes[at].array =
+            build_variable(&builder, name_intern(ir->arena, &ir->names, "each", 4), ROLE_LOCAL,
+                           type_array(ir, type->element, type->rank + 1, dims));
+    }
+    for (int part = 0; part < parts; part++)
+        build_part(d, builder, part, first, trips);
+}
+
+// Gives the number of parts, or 0.
+static int find_parts(Distribution *d, const Block *body) {
+    d->nodes = arena_array(d->arena, Statement, d->count);
+    Statement *effect = NULL;
+    for (int at = 0; at < d->count; at++) {
+        Statement *node = &d->nodes[at];
+        node->op = body->items[at];
+        *pointer_map_slot(d->arena, &d->by_op, node->op) = node;
+        node->is_repeated = is_repeated(d, node->op);
+        if (!node->is_repeated)
+            add_needs(d, node, node->op, &effect);
+    }
+    vec_each (used, &d->loop->variables)
+        if ((*used)->is_stored)
+            add_variable(d, *used);
+    close_needs(d);
+    find_serial_cycles(d);
+    return assign_parts(d) ? merge_parts(d) : 0;
+}
+
+static bool has_few_elements(const Block *block) {
+    vec_each (item, block) {
+        const Op *op = *item;
+        if (op->kind == OP_STORE && op->access.view->type->count > FEW_ELEMENTS)
+            return false;
+        for (int i = 0; i < op_block_count(op); i++)
+            if (!has_few_elements(&op->blocks[i]))
+                return false;
+    }
+    return true;
+}
+
+static bool distribute_loop(Rewriting *rewriting, Op *loop) {
+    int64_t trips = constant_trips(loop);
+    if (rewrite_inside(rewriting, loop) || trips < LEAST_TRIPS || trips * loop->step > INT32_MAX ||
+        loop->blocks[0].count > MOST_NODES || !has_few_elements(&loop->blocks[0]))
+        return false;
+    Distribution d = {rewriting->arena, analyse_loop(rewriting->arena, loop), rewriting->context,
+                      .count = loop->blocks[0].count};
+    int parts = d.loop->jumps || d.loop->calls_c ? 0 : find_parts(&d, &loop->blocks[0]);
+    bool *crosses = arena_array(d.arena, bool, d.count);
+    for (const Statement *node = d.nodes; parts > 1 && node < d.nodes + d.count; node++)
+        parts = find_crossing(&d, node, node->op, crosses) ? parts : 0;
+    if (parts < 2)
+        return false;
+    Builder builder = rewriting->builder;
+    int64_t whole = trips < 2 * STRIP_TRIPS ? 0 : trips / STRIP_TRIPS * STRIP_TRIPS;
+    int64_t rest = loop->operands[0]->range.low + whole * loop->step;
+    if (whole) {
+        Builder inside = builder;
+        int64_t step = STRIP_TRIPS * loop->step;
+        Op *strips = build_for(&inside, loop->operands[0],
+                               build_integer(builder.ir, ELEMENT_I32, rest - step + 1), step);
+        inside.block = &strips->blocks[0];
+        build_strip(&d, inside, crosses, parts, strips, STRIP_TRIPS);
+    }
+    if (whole < trips)
+        build_strip(&d, builder, crosses, parts, build_integer(builder.ir, ELEMENT_I32, rest),
+                    trips - whole);
+    return true;
+}
+
+bool distribute_loops(Ir *ir, Function *function) {
+    return rewrite_ops(ir, function, distribute_loop, (void *)count_accesses(ir->arena, function));
+}

@@ -1,0 +1,332 @@
+// The loop becomes one over strips, around one over a strip's steps. If the strips don't divide it,
+// the first is the short one. It is transposed whole all the same, and what it stores past its last
+// step, the next one stores again.
+#include "ir/opt/loop/strip_rows.h"
+
+#include "ir/copy.h"
+#include "ir/opt/loop/loop_analysis.h"
+#include "ir/view.h"
+#include "support/integer.h"
+
+enum { LEAST_STRIP_STEPS = 16, LINE_BYTES = 64, LEAST_STRIPS = 4, LEAST_BYTES = 8192 };
+
+// What the loop loads or stores at `counter + offset` along the first axis.
+typedef struct {
+    Op *access; // or the Op that combines two loads, if those can share one transposition
+    int64_t offset;
+    Op *whole; // the store that fills an input's local, or the one that empties an output's
+    Variable *strip;
+} RowStream;
+
+typedef struct {
+    Arena *arena;
+    const int *accesses;
+    Block *block;
+    int at; // of the loop, in the block
+    const LoopAnalysis *loop;
+    int64_t trips, steps;
+    VEC(RowStream) streams;
+} Stripper;
+
+static int count_uses(const Block *block, const Op *value) {
+    int uses = 0;
+    vec_each (op, block) {
+        for (int i = 0; i < (*op)->operand_count; i++)
+            uses += (*op)->operands[i] == value;
+        for (int i = 0; i < op_block_count(*op); i++)
+            uses += count_uses(&(*op)->blocks[i], value);
+    }
+    return uses;
+}
+
+static bool touches(const Op *op, const Variable *variable) {
+    for (int i = 0; i < op_block_count(op); i++)
+        vec_each (inner, &op->blocks[i])
+            if (touches(*inner, variable))
+                return true;
+    return op->kind == OP_EXTERN || op->kind >= OP_BREAK ||
+           (op_has_view(op->kind) && op->kind != OP_VIEW && op->access.variable == variable);
+}
+
+static bool is_whole_access(const Op *op, OpKind kind, const Variable *variable) {
+    return op->kind == kind && op->access.variable == variable &&
+           view_is_whole(op->access.view, variable->type);
+}
+
+// Whether its last axis is the first of its source.
+static bool is_transpose(const Op *op) {
+    if (op->kind != OP_LOAD && op->kind != OP_VIEW)
+        return false;
+    int64_t strides[MAX_RANK];
+    view_strides(op->access.view, op_view_source(op), strides);
+    return strides[0] > 0 && strides[op->type->rank - 1] > strides[0];
+}
+
+static bool is_in_memory(const Op *op) {
+    return op->kind == OP_VIEW || op->kind == OP_RESHAPE ? is_in_memory(op->operands[0])
+                                                         : op->kind == OP_LOAD;
+}
+
+// The one store to a local that the loop reads. Outside the loop, only this block may load it.
+static Op *find_fill(const Stripper *s, const Variable *local) {
+    Op *fill = NULL;
+    int found = 1;
+    for (int at = 0; at < s->block->count; at++) {
+        Op *op = s->block->items[at];
+        if (!fill && at < s->at && is_whole_access(op, OP_STORE, local))
+            fill = op;
+        found += fill && (op == fill || is_whole_access(op, OP_LOAD, local));
+    }
+    return fill && found == s->accesses[local->id] && is_transpose(fill->operands[0]) &&
+                   is_in_memory(fill->operands[0])
+               ? fill
+               : NULL;
+}
+
+// The store of the transpose of a local that the loop fills, if it could as well be in the loop.
+static Op *find_drain(const Stripper *s, const Variable *local) {
+    for (int at = s->at + 1; s->accesses[local->id] == 2 && at < s->block->count; at++) {
+        Op *op = s->block->items[at];
+        const Op *value = op->kind == OP_STORE ? op->operands[0] : NULL;
+        if (!value || value->kind != OP_LOAD || value->access.variable != local)
+            continue;
+        bool is = value->type->count == local->type->count && !value->operand_count &&
+                  value->type->rank == local->type->rank && value->access.view->axes[0].step == 1 &&
+                  value->access.view->axes[0].axis > 0 && !view_repeats(value->access.view) &&
+                  count_uses(s->block, value) == 1;
+        for (int i = 1; i < op->operand_count; i++)
+            is = is && op->operands[i]->id < s->loop->loop->id;
+        for (int between = s->at; between < at; between++)
+            is = is && !touches(s->block->items[between], op->access.variable);
+        return is ? op : NULL;
+    }
+    return NULL;
+}
+
+static void find_stream(Stripper *s, const VariableAccesses *used) {
+    const Variable *local = used->variable;
+    Op *access = (Op *)used->accesses.items[0];
+    const Op *loop = s->loop->loop;
+    const View *view = access->access.view;
+    RowStream stream = {.access = access};
+    if (local->role != ROLE_LOCAL || local->type->rank < 2 || used->accesses.count > 1 ||
+        type_bytes(local->type) < LEAST_BYTES || access->kind == OP_SCATTER ||
+        access->operand_count != 1 + used->is_stored || view->axes[0].axis >= 0 ||
+        loop_parent(s->loop, access) != loop ||
+        !affine_difference(view->axes[0].start, loop, &stream.offset))
+        return;
+    stream.offset += view->axes[0].offset;
+    int64_t first = loop->operands[0]->range.low + stream.offset;
+    if (first < 0 || first + s->trips > local->type->dims[0])
+        return;
+    if (!used->is_stored)
+        stream.whole = find_fill(s, local);
+    else if (s->trips * view->type->count == local->type->count)
+        stream.whole = find_drain(s, local);
+    if (!stream.whole)
+        return;
+    vec_push(s->arena, &s->streams, stream);
+    int64_t inner =
+        type_bytes(local->type) / local->type->dims[0] / local->type->dims[local->type->rank - 1];
+    while (s->steps * inner < LINE_BYTES)
+        s->steps *= 2;
+}
+
+static const RowStream *stream_of(const Stripper *s, const Op *op) {
+    vec_each (stream, &s->streams)
+        if (stream->access == op)
+            return stream;
+    return NULL;
+}
+
+// Whether it is made of nothing but whole entries of inputs, which have no other use.
+static bool combines_streams(const Stripper *s, const Op *op) {
+    bool is = op_is_elementwise(op->kind) && op->operand_count == 2 &&
+              op->operands[0] != op->operands[1] && op->type == op->operands[0]->type;
+    for (int i = 0; is && i < 2; i++) {
+        const Op *load = op->operands[i];
+        const Type *type = stream_of(s, load) ? load->access.variable->type : NULL;
+        is = type && type->rank == 2 && load->type->rank == 1 &&
+             load->type->count == type->dims[1] && load->access.view->axes[1].step == 1 &&
+             count_uses(&s->loop->loop->blocks[0], load) == 1;
+    }
+    return is;
+}
+
+static View strip_view(const Stripper *s, Builder *builder, const Type *type, int axis, Op *start,
+                       int64_t offset) {
+    View view = view_slice(builder->ir, type, axis, offset, s->steps, 1);
+    view.axes[axis].start = start;
+    return view;
+}
+
+static Op *build_input(const Stripper *s, Builder *builder, const RowStream *stream, Op *start) {
+    Op *rows = stream->whole->operands[0];
+    View view = strip_view(s, builder, rows->type, 0, start, stream->offset);
+    return build_view(builder, rows, &view);
+}
+
+static Op *build_turned(Builder *builder, Op *matrix) {
+    View view = view_transpose(builder->ir, matrix->type, (int[]){1, 0});
+    return build_view(builder, matrix, &view);
+}
+
+static Variable *build_strip(Builder *builder, Name name, Op *value) {
+    Variable *strip = build_variable(builder, name, ROLE_LOCAL, value->type);
+    strip->packed = true;
+    build_store(builder, strip, NULL, value);
+    return strip;
+}
+
+static void build_output(const Stripper *s, Builder *builder, const RowStream *stream, Op *start) {
+    const Op *drain = stream->whole, *load = drain->operands[0];
+    View place =
+        strip_view(s, builder, load->type, load->access.view->axes[0].axis, start, stream->offset);
+    View turned = *load->access.view;
+    turned.type = place.type;
+    place = build_composed_view(builder, drain->access.view, &place);
+    build_store(builder, drain->access.variable, &place,
+                build_load(builder, stream->strip, &turned));
+}
+
+// Gives each stream its strip, and fills those of inputs.
+static void build_strips(Stripper *s, Builder *before, Builder *builder, Op *start) {
+    vec_each (item, &s->loop->loop->blocks[0]) {
+        Op *op = *item;
+        RowStream *stream = (RowStream *)stream_of(s, op);
+        if (combines_streams(s, op)) {
+            Op *rows[2];
+            for (int i = 0; i < 2; i++)
+                rows[i] = build_turned(
+                    builder, build_input(s, builder, stream_of(s, op->operands[i]), start));
+            Op *both = build_turned(builder, build_elementwise_as(builder, op, rows));
+            RowStream joined = {
+                op, .strip = build_strip(builder, op->operands[0]->access.variable->name, both)};
+            vec_push(s->arena, &s->streams, joined);
+        } else if (stream && op->kind == OP_LOAD) {
+            stream->strip = build_strip(builder, op->access.variable->name,
+                                        build_input(s, builder, stream, start));
+        } else if (stream) {
+            const Type *type = strip_view(s, builder, op->access.variable->type, 0, NULL, 0).type;
+            stream->strip =
+                build_strip(before, op->access.variable->name, build_zeros(builder->ir, type));
+        }
+    }
+}
+
+static void build_steps(const Stripper *s, Builder builder, Op *start, Op *count) {
+    Ir *ir = builder.ir;
+    Op *step = build_for(&builder, build_integer(ir, ELEMENT_I32, 0), count, 1);
+    builder.block = &step->blocks[0];
+    Copies copies = {.arena = s->arena};
+    copies_set(&copies, s->loop->loop, build_binary(&builder, OP_ADD, start, step));
+    vec_each (item, &s->loop->loop->blocks[0]) {
+        const Op *op = *item;
+        const RowStream *stream = stream_of(s, op);
+        if (!stream) {
+            copy_block(&builder, &copies, &(Block){.items = item, .count = 1});
+            continue;
+        }
+        View entry = stream->whole ? *op->access.view : view_index(ir, stream->strip->type, 0, 0);
+        entry.axes[0] = (ViewAxis){.start = step, .axis = -1};
+        builder.span = op->span;
+        if (op->kind == OP_STORE)
+            build_store(&builder, stream->strip, &entry, copies_get(&copies, op->operands[0]));
+        else
+            copies_set(&copies, op, build_load(&builder, stream->strip, &entry));
+    }
+}
+
+static void build_stripped(Stripper *s, Builder builder) {
+    Ir *ir = builder.ir;
+    const Op *loop = s->loop->loop;
+    int64_t begin = loop->operands[0]->range.low, missing = round_up(s->trips, s->steps) - s->trips;
+    Block *outer = builder.block, own = {0};
+    Builder inside = builder;
+    inside.block = &own;
+    Op *strips =
+        build_for(&inside, build_integer(ir, ELEMENT_I32, begin - missing),
+                  build_integer(ir, ELEMENT_I32, begin + s->trips - s->steps + 1), s->steps);
+    inside.block = &strips->blocks[0];
+    Op *steps = build_integer(ir, ELEMENT_I32, s->steps), *start = strips, *count = steps;
+    if (missing) {
+        start = build_binary(&inside, OP_MAX, strips, loop->operands[0]);
+        count =
+            build_binary(&inside, OP_ADD, strips, build_integer(ir, ELEMENT_I32, s->steps - begin));
+        count = build_binary(&inside, OP_MIN, count, steps);
+    }
+    build_strips(s, &builder, &inside, start);
+    build_steps(s, inside, start, count);
+    vec_each (stream, &s->streams)
+        if (stream->access->kind == OP_STORE)
+            build_output(s, &inside, stream, start);
+    vec_push(ir->arena, outer, strips);
+}
+
+// What is left of the block reads the rows where they lie, and doesn't empty the outputs' locals.
+static bool keeps(const Stripper *s, Op *op) {
+    vec_each (stream, &s->streams) {
+        if (op == stream->whole && stream->access->kind == OP_STORE)
+            return false;
+        if (stream->access->kind == OP_LOAD &&
+            is_whole_access(op, OP_LOAD, stream->access->access.variable)) {
+            op->kind = OP_RESHAPE;
+            op->operand_count = 1;
+            op->operands = stream->whole->operands;
+        }
+    }
+    return true;
+}
+
+static bool strip_loop(Builder builder, const int *accesses, int at) {
+    Arena arena = {0};
+    Block *block = builder.block;
+    const Op *loop = block->items[at];
+    Stripper s = {&arena,
+                  accesses,
+                  block,
+                  at,
+                  analyse_loop(&arena, loop),
+                  constant_trips(loop),
+                  LEAST_STRIP_STEPS,
+                  {0}};
+    vec_each (used, &s.loop->variables)
+        find_stream(&s, *used);
+    bool strips = s.streams.count && !s.loop->jumps && s.trips >= LEAST_STRIPS * s.steps &&
+                  loop->range.low >= 0 && loop->range.high < INT32_MAX - s.steps;
+    if (strips) {
+        Block old = *block;
+        *block = (Block){0};
+        builder.span = loop->span;
+        vec_each (op, &old) {
+            if (*op == loop)
+                build_stripped(&s, builder);
+            else if (keeps(&s, *op))
+                vec_push(builder.ir->arena, block, *op);
+        }
+    }
+    arena_free(&arena);
+    return strips;
+}
+
+// At most one loop of each block, as the counts of accesses are then out of date.
+static bool strip_within(Builder builder, const int *accesses) {
+    bool changed = false;
+    for (int at = 0; at < builder.block->count; at++) {
+        const Op *op = builder.block->items[at];
+        if (constant_trips(op) >= LEAST_STRIPS * LEAST_STRIP_STEPS && op->step == 1 &&
+            strip_loop(builder, accesses, at))
+            return true;
+        for (int i = 0; i < op_block_count(op); i++) {
+            Builder inside = builder;
+            inside.block = &op->blocks[i];
+            changed |= strip_within(inside, accesses);
+        }
+    }
+    return changed;
+}
+
+bool strip_rows(Ir *ir, Function *function) {
+    return strip_within((Builder){ir, function, &function->body, function->span},
+                        count_accesses(ir->arena, function));
+}

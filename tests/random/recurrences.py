@@ -1,0 +1,206 @@
+"""Chains of steps on samples, each of which may leave something for the next sample.
+
+They run along one row or several, or with a firing for each sample. What they carry is state, or
+begins anew in each row.
+"""
+
+from choices import part
+
+INTEGERS = ["u32", "i32", "u8", "i16", "u16", "u64", "i8"]
+HELPERS = """fn search(v: i32, limit: i32) -> i32 {
+    if v == limit { return -1; }
+    for n in 0..6 {
+        if v < n * n * 40 - 300 { return n; }
+        for m in 0..n & 1 { if v % 5 == m { return n + 9; } }
+    }
+    if v & 1 == 0 { if v & 2 == 0 { return 7; } }
+    return v;
+}
+fn first(v: i32) -> i32 {
+    for n in 0..8 { if v & 255 <= (1 << n) { return n; } }
+    return 8;
+}
+fn mixed(t: i32[6], a, b) {
+    var s = t;
+    s[a] += s[b] ^ 5;
+    s[b] = s[b] * 3 - s[a];
+    return s;
+}"""
+
+
+class Recurrences:
+    def __init__(self, choose):
+        self.choose, self.names = choose, 0
+        self.carried, self.lines, self.ending = [], [], []
+        self.faults = choose.chance(0.25)
+        self.rows, self.count = choose.pick([(1, 16), (1, 75), (2, 130), (1, 300), (1, 2200),
+                                             (5, 70), (17, 131), (16, 144), (33, 67), (8, 280)])
+        self.layout = choose.pick(["rows", "rows", "loop", "samples"])
+        self.has_state = self.layout == "samples" or choose.chance(0.4 if self.rows < 5 else 0.1)
+        self.element = choose.pick(["f32", "i16", "i32", "u8", "f32"])
+        self.values = ["i32(a)", "i32(b)"]  # all of them i32
+
+    def name(self):
+        self.names += 1
+        return f"v{self.names}"
+
+    def carry(self, element, shape=""):
+        name = self.name()
+        self.carried.append(f"{name}: {element}{shape} = {self.choose.pick([0, 1, 77])};")
+        return name
+
+    def value(self):
+        return self.choose.pick([self.values[-1], self.choose.pick(self.values)])
+
+    def give(self, value):
+        name = self.name()
+        self.lines.append(f"let {name} = i32({value});")
+        self.values.append(name)
+
+    def update(self, name, statement, shown=None):
+        """The steps after it may see the variable as it was, or as it becomes, or not at all."""
+        sees = self.choose.below(3)
+        if sees == 0:
+            self.give(shown or name)
+        self.lines.append(statement)
+        if sees == 1:
+            self.give(shown or name)
+        self.ending.append(f"i32({shown or name})")
+
+    def linear(self):
+        pick, element = self.choose.pick, self.choose.pick(INTEGERS)
+        name = value = self.carry(element)
+        family = pick([["{} + {}", "{} - {}", "{1} - {0}", "{} * 5", "{} << 2", "mac({}, {}, 3)"],
+                       ["{} | {}", "{} << 1", "{} >> 1", "{} & 125", "{1} | {0}", "{} << 3"],
+                       ["{} ^ {}", "{} << 1", "{} >> 2", "{} & 93", "{1} ^ {0}"],
+                       ["max({}, {})", "{} & {}", "{} + {}", "{} ^ {}", "{} * 3", "{} << 1"]])
+        for _ in range(pick([1, 2, 2, 3])):
+            term = pick([f"{element}({self.value()})"] * 3 + ["7", f"{element}(k)"])
+            value = f"({pick(family).format(value, term)})"
+        statement = f"{name} = {value}{pick(['', '', ' & 127', ' & 110'])};"
+        self.update(name, pick([statement] * 4 + [f"if {self.value()} & 4 > 0 {{ {statement} }}"]))
+
+    def delay(self):
+        pick = self.choose.pick
+        if self.choose.chance(0.3):
+            name = self.carry("i32", "[2]")
+            statement = pick([f"{name} = [{self.value()}, {self.value()}];",
+                              f"{name}[1] = {name}[0]; {name}[0] = {self.value()};"])
+            self.update(name, statement, f"{name}[1] - {name}[0]")
+            return
+        name = self.carry("i32")
+        self.give(name)
+        self.update(name, f"{name} = {pick([self.value(), self.choose.pick(self.values), 'k'])};")
+
+    def peak(self):
+        name, value = self.carry("f32"), self.value()
+        term = self.choose.pick([f"f32({value})", f"abs(f32({value}) / f32({value} % 50))",
+                                 "f32(a)", f"f32({value} % 2) * 0",
+                                 f"f32({value}) / f32({value} % 70)"])
+        operands = ", ".join(self.choose.shuffled([name, term]))
+        self.lines.append(f"{name} = {self.choose.pick(['min', 'max'])}({operands});")
+        self.ending.append(f"select({name} == {name}, bitcast(i32, {name}), 1)")
+
+    def serial(self):
+        name, value = self.carry("f32"), self.value()
+        self.update(name, self.choose.pick([
+            f"{name} = {name} / 2 + f32({value});", f"{name} += f32(a * b);",
+            f"{name} += f32({value}); if {name} > 99 {{ {name} = -{name} / 3; }}"]))
+
+    def work(self):
+        value, other, own = self.value(), self.value(), self.name()
+        kind = self.choose.below(4)
+        if kind == 0:
+            self.give(f"sqrt(abs(f32({value}))) * 9 + tanh(f32({other})) * 50")
+        elif kind == 1:
+            self.give(self.choose.pick([f"search({value} % 999, k % 9)", f"first({value})"]))
+        elif kind == 2:
+            self.lines += [f"var {own} = {value};", f"if {own} < 0 {{ {own} = -{own}; }}",
+                           f"if {own} > 99 {{ {own} = 99; }} else if {other} > 9 {{ {own} += 2; }}"]
+            self.give(own)
+        else:
+            self.give(f"{value} / 7 + {other} * {value} % 11")
+
+    def small_array(self):
+        own, pick = self.name(), self.choose.pick
+        if self.choose.chance(0.5):
+            self.lines += [f"var {own} = i32(iota(5)) * {self.value()} % 23;",
+                           f"for p in 0..4 {{ for q in {pick(['0..4 - p', 'p..4', '0..p'])} {{",
+                           f"    if {own}[q] > {own}[q + 1] {{ {own}[q] -= {own}[q + 1] + p; }}",
+                           f"}} {pick(['', f'if {own}[p] == 3 {{ break; }}'])} }}"]
+            self.give(f"{own}[1] * 5 + {own}[3]")
+            return
+        name = self.carry("i32", "[6]")
+        self.update(name, f"{name}[2] += {self.value()}; " + pick([
+            f"{name} = mixed(mixed({name}, 0, 2), 5, 0);", f"{name}[1:] = {name}[:5];",
+            f"{name} = reverse({name});"]), f"{name}[5] + {name}[0]")
+
+    def ring(self):
+        pick = self.choose.pick
+        size = pick([16, 64, 70, 150, 256])
+        line, at = self.carry("i32", f"[{size}]"), self.name()
+        self.carried.append(f"{at}: i32 = {pick([0, 5, size - 1])};")
+        back = pick([0, 1, 15, 40, size - 3, "(k & 63)"])
+        read = pick([at, f"({at} + {4 * size} - {back}) % {size}",
+                     *[f"({at} - {back}) & {size - 1}"] * (size & size - 1 == 0)])
+        wrong = size + self.faults * pick([0, 1])
+        advance = pick([f"{at} = ({at} + 1) % {wrong};",
+                        f"{at} += 1; if {at} {pick(['==', '>='])} {wrong} {{ {at} = 0; }}"])
+        for step in self.choose.shuffled(range(3)):
+            if step == 0:
+                self.give(f"{line}[{read}]")
+            else:
+                self.lines.append(advance if step == 1 else f"{line}[{at}] = {self.value()} / 2;")
+
+    def effect(self):
+        value, rare = self.value(), 3 if self.faults else 997
+        if self.choose.chance(0.3):
+            self.lines.append(self.choose.pick([
+                f'if {value} % 97 == 5 {{ print("@p", {value}); }}',
+                f'assert({value} % 997 != {rare}, "{self.name()}");']))
+        else:
+            self.give(f"t[select({value} % 997 == {rare}, {value}, {value} & 15)]")
+
+    @part
+    def step(self):
+        self.choose.pick([self.linear] * 4 + [self.delay, self.serial, self.work] * 3 + [
+            self.peak, self.small_array, self.ring, self.ring, self.effect])()
+
+    def kernel(self):
+        self.choose.several(1, 4, self.step)
+        keyword = "state" if self.has_state else "var"
+        carried = [f"{keyword} {declaration}" for declaration in self.carried]
+        result, ending = f"{self.values[-1]} + {self.value()}", " ^ ".join([*self.ending, "k"])
+        if self.layout == "samples":
+            return ["", ""], [*carried, "let a = x;", "let b = w;", *self.lines, f"y = {result};",
+                              f"z = {self.choose.pick([ending, '1'])};"]
+        row, first = "r, " * (self.layout == "loop"), self.choose.pick([0, 0, 0, 1])
+        stores = [f"y[{row}i] = {result};"] * self.choose.chance(0.8)
+        body = [f"for i in {first}..{self.count} {{", f"let a = x[{row}i];",
+                f"let b = w[{row}i - {self.choose.pick([0, 0, first])}];",
+                *self.lines, *stores, "}", f"z{'[r]' * bool(row)} = {ending};"]
+        if not stores and self.choose.chance(0.5):
+            body.append(f"y{'[r]' * bool(row)} = i32(x{'[r]' * bool(row)}) + ({ending});")
+        if not row:
+            return [f"[{self.count}]", ""], carried + body
+        return [f"[{self.rows}, {self.count}]", f"[{self.rows}]"], [
+            *carried * self.has_state, f"for r in 0..{self.rows} {{",
+            *carried * (not self.has_state), *body, "}"]
+
+    def program(self):
+        def ports(window, total):
+            return (f"in x: {self.element}{window}, in w: {self.element}{window}, "
+                    f"out y: i32{window}, out z: i32{total}, param t: i32[16], param k: i32")
+
+        shapes, lines = self.kernel()
+        frame = f"[{self.rows}, {self.count}]"
+        totals = frame if self.layout == "samples" else f"[{self.rows}]"
+        return "\n".join([
+            HELPERS, f"kernel carry({ports(*shapes)}) {{", *(f"    {line}" for line in lines), "}",
+            f"graph main({ports(frame, totals)}) {{", "    node n = carry(t = t, k = k);",
+            "    connect x -> n.x;", "    connect w -> n.w;", "    connect n.y -> y;",
+            "    connect n.z -> z;", "}", ""])
+
+
+def write_recurrences(choose):
+    return Recurrences(choose).program()
