@@ -2,8 +2,8 @@
 #include "ir/opt/batch.h"
 
 #include "ir/copy.h"
-#include "ir/opt/loop/rows.h"
 #include "ir/opt/optimise.h"
+#include "ir/opt/recurrence/rows.h"
 
 static bool is_port(const Variable *variable) {
     return variable->role == ROLE_IN || variable->role == ROLE_OUT;

@@ -1,7 +1,7 @@
 // The loads and stores of a group of trips.
 #include "ir/opt/loop/hoist.h"
-#include "ir/opt/loop/totals.h"
 #include "ir/opt/loop/vectorise_internal.h"
+#include "ir/opt/recurrence/totals.h"
 
 // A start in the group's first trip. Only the counter may vary in it. NULL gives NULL.
 Op *first_start(TripGroup *group, const Op *start) {

@@ -6,8 +6,8 @@
 #include "ir/opt/loop/guarded_range.h"
 #include "ir/opt/loop/independence.h"
 #include "ir/opt/loop/register_block_analysis.h"
-#include "ir/opt/loop/rows.h"
-#include "ir/opt/loop/totals.h"
+#include "ir/opt/recurrence/rows.h"
+#include "ir/opt/recurrence/totals.h"
 #include "support/integer.h"
 
 #include <stdlib.h>

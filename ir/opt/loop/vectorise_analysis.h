@@ -1,7 +1,7 @@
 // Whether the trips of a loop can run side by side, and what differs between them.
 #pragma once
 
-#include "ir/opt/loop/recurrence.h"
+#include "ir/opt/recurrence/recurrence.h"
 #include "ir/opt/vector_unit.h"
 
 enum {

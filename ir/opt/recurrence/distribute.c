@@ -2,11 +2,11 @@
 // cycle in it stays whole, and is serial unless recurrence.h can compute it. Every node then goes
 // to the earliest part that its operands allow. Even parts are for the vectoriser, and odd ones are
 // serial. A value that a later part uses gets an array, with an entry for each trip.
-#include "ir/opt/loop/distribute.h"
+#include "ir/opt/recurrence/distribute.h"
 
 #include "ir/copy.h"
 #include "ir/opt/loop/independence.h"
-#include "ir/opt/loop/recurrence.h"
+#include "ir/opt/recurrence/recurrence.h"
 #include "ir/opt/rewrite.h"
 #include "ir/view.h"
 #include "support/integer.h"

@@ -1,10 +1,10 @@
 // A scan of n entries takes log2(n) steps, each of which combines every entry with the one that is
 // twice as far back as in the step before. The best of n is found by one reduction, and its place
 // by another.
-#include "ir/opt/loop/recurrence.h"
+#include "ir/opt/recurrence/recurrence.h"
 
 #include "ir/opt/loop/hoist.h"
-#include "ir/opt/loop/totals.h"
+#include "ir/opt/recurrence/totals.h"
 #include "ir/view.h"
 #include "support/integer.h"
 

@@ -1,4 +1,4 @@
-#include "ir/opt/loop/totals.h"
+#include "ir/opt/recurrence/totals.h"
 
 #include "ir/copy.h"
 #include "ir/opt/loop/independence.h"

@@ -1,4 +1,4 @@
-#include "ir/opt/loop/promote.h"
+#include "ir/opt/recurrence/promote.h"
 
 #include "ir/opt/loop/loop_analysis.h"
 #include "ir/opt/returns.h"

@@ -1,7 +1,7 @@
 // The loop becomes one over strips, around one over a strip's steps. If the strips don't divide it,
 // the first is the short one. It is transposed whole all the same, and what it stores past its last
 // step, the next one stores again.
-#include "ir/opt/loop/strip_rows.h"
+#include "ir/opt/recurrence/strip_rows.h"
 
 #include "ir/copy.h"
 #include "ir/opt/loop/loop_analysis.h"

@@ -1,6 +1,6 @@
-#include "ir/opt/loop/rows.h"
+#include "ir/opt/recurrence/rows.h"
 
-#include "ir/opt/loop/totals.h"
+#include "ir/opt/recurrence/totals.h"
 #include "ir/view.h"
 
 enum {
