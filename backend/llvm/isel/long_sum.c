@@ -5,11 +5,12 @@
 #include "backend/llvm/vector/cost.h"
 #include "backend/llvm/vector/demand.h"
 #include "backend/llvm/vector/nest.h"
+#include "backend/llvm/vector/shuffle.h"
 #include "backend/llvm/vector/store.h"
 #include "backend/llvm/vector/value.h"
 #include "support/integer.h"
 
-enum { SUM_REGISTERS = 4, MOST_WIDE_ENTRIES = 1 << 16 };
+enum { SUM_REGISTERS = 4, MOST_UNROLLED_TRIPS = 4, MOST_WIDE_ENTRIES = 1 << 16 };
 
 typedef struct {
     Emitter *emitter;
@@ -152,7 +153,7 @@ static SumRow *cut_row(const DotSum *sum, const LaneMap *result, int64_t entries
     row->counter =
         (TileCounter){.last = trips - 1, .changes = lane_map_changes(&first) * (double)trips};
     int64_t done = 0;
-    if (trips > 1) {
+    if (trips > MOST_UNROLLED_TRIPS) {
         LaneMap moving = lane_map_with_term(arena, &first, &row->counter, SUM_REGISTERS * each);
         for (int i = 0; i < SUM_REGISTERS; i++)
             vec_push(arena, &row->looped, lane_map_spread(arena, &moving, i * each, (int)each, 1));
@@ -187,10 +188,27 @@ static LaneSums add_tile(const DotSum *sum, LaneSums sums, const LaneMap *tile) 
                       LLVMBuildAdd(code->builder, sums.high, high, "")};
 }
 
+// The totals of `low` and of `high`, side by side. They share the steps across the lanes.
+static LLVMValueRef add_across(const Code *code, LaneSums sums) {
+    int lanes = code_lanes(sums.low), *picks = arena_array(code->arena, int, lanes);
+    LLVMValueRef both = shuffle_join(code, (LLVMValueRef[]){sums.low, sums.high}, 2), halves[2];
+    for (int half = 0; half < 2; half++) {
+        for (int i = 0; i < lanes; i++)
+            picks[i] = i % 2 * lanes + i / 4 * 4 + 2 * half + i / 2 % 2;
+        halves[half] = shuffle_pick(code, both, picks, lanes);
+    }
+    both = LLVMBuildAdd(code->builder, halves[0], halves[1], "");
+    for (lanes /= 2; lanes >= 2; lanes /= 2)
+        both = LLVMBuildAdd(code->builder, shuffle_slice(code, both, 0, lanes),
+                            shuffle_slice(code, both, lanes, lanes), "");
+    return both;
+}
+
 // `terms` is how many were added, in all lanes.
-static LLVMValueRef wide_total(const Code *code, LLVMValueRef low, LLVMValueRef high,
-                               int64_t terms) {
+static LLVMValueRef wide_total(const Code *code, LaneSums sums, int64_t terms) {
     LLVMBuilderRef builder = code->builder;
+    LLVMValueRef both = add_across(code, sums);
+    LLVMValueRef low = shuffle_slice(code, both, 0, 1), high = shuffle_slice(code, both, 1, 1);
     high = LLVMBuildMul(builder, arithmetic_convert(code, ELEMENT_I64, ELEMENT_I32, high),
                         code_i64(code, 1 << 16), "");
     low = LLVMBuildSub(builder, low, arithmetic_convert(code, ELEMENT_I32, ELEMENT_I64, high), "");
@@ -224,12 +242,11 @@ static LLVMValueRef emit_row(const DotSum *sum, SumRow *row, Element element) {
     for (int i = 1; i < SUM_REGISTERS; i++)
         totals[0] = (LaneSums){LLVMBuildAdd(code->builder, totals[0].low, totals[i].low, ""),
                                LLVMBuildAdd(code->builder, totals[0].high, totals[i].high, "")};
-    LLVMValueRef low = code_apply(code, "vector.reduce.add", totals[0].low, NULL, NULL);
     if (!sum->is_wide)
-        return arithmetic_convert(code, element, ELEMENT_I32, low);
+        return arithmetic_convert(code, element, ELEMENT_I32,
+                                  code_apply(code, "vector.reduce.add", totals[0].low, NULL, NULL));
     int64_t tiles = row->looped.count * (row->counter.last + 1) + row->rest.count;
-    return wide_total(code, low, code_apply(code, "vector.reduce.add", totals[0].high, NULL, NULL),
-                      tiles * lanes);
+    return wide_total(code, totals[0], tiles * lanes);
 }
 
 bool emit_dot_sum(Emitter *emitter, const Op *op, const ArrayPlace *dense) {
