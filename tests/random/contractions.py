@@ -194,14 +194,20 @@ class Contractions(Idioms):
         reduced = [axis for axis in axes if axis not in indices[2]]
         is_private = choose.chance(0.5)
         outer = [axis for axis in axes if axis not in reduced or not is_private]
+        shape = [lengths[sliced]] if sliced and sliced not in reduced else []
+        scratch = self.variable(wide, shape).name if choose.chance(0.3) else None
         with ExitStack() as loops:
             counters = {axis: self.enter(loops, lengths[axis]) for axis in outer if axis != sliced}
             self.end_tiles(loops)
             last = [1, *counters.values()][-1]
             target, backwards = result.at(total.name, counters, sliced)
             own = target
-            if is_private:
-                shape = [lengths[sliced]] if sliced and sliced not in reduced else []
+            if is_private and scratch:
+                own = scratch
+                count = f"len({own}){choose.pick(['', '', ' - 1'])}"
+                self.lines.append(f"for n in 0..{count} {{ {own}[n] = 0; }}" if shape else
+                                  f"{own} = 0;")
+            elif is_private:
                 own = self.variable(wide, shape, choose.pick(["0", "3", target])).name
             with ExitStack() as inner:
                 counters |= {axis: self.enter(inner, lengths[axis]) for axis in reduced
@@ -212,7 +218,7 @@ class Contractions(Idioms):
                     text, reverses = factor.at(name, counters, sliced)
                     has_slice = any(sliced in steps for steps in factor.steps)
                     text = f"reverse({text})" if has_slice and reverses != backwards else text
-                    zero = choose.pick([""] * 5 + [" - 3", " + 128", f" - {wide}({last})"])
+                    zero = choose.pick([""] * 5 + [" - 3", " + 128", " * 3", f" - {wide}({last})"])
                     texts.append(f"({wide}({text}){zero})")
                 for _ in range(choose.pick([1] * 9 + [2])):
                     self.add_product(own, wide, *choose.shuffled(texts), sliced in reduced)
@@ -249,15 +255,26 @@ class Contractions(Idioms):
             if choose.chance(0.5):
                 own = self.variable(wide, [], choose.pick(["0", target])).name
                 loops.callback(lambda: self.finish(target, own, places[0]))
-            picks, offsets = [], []
+            picks, offsets, tests = [], [], []
             for place, size, count in zip(places, sizes, taps):
                 low, high = choose.pick([0, 0, 1]), size - choose.pick([1, 1, 2])
                 base = f"({stride} * {place} - {sign * choose.pick([1, count // 2])})"
-                way, tap = choose.pick(["guard", "guard", "bounds", "band"]), self.program.name("c")
-                if way == "guard":
+                way = choose.pick(["guard", "guard", "break", "value", "index", "bounds", "band"])
+                tap = self.program.name("c")
+                if way not in ("bounds", "band"):
                     tap = loops.enter_context(self.loop(count))
                     pick = self.bound(f"{base} + {sign} * {tap}")
+                if way == "break":
+                    past = f"{pick} > {high}" if sign > 0 else f"{pick} <= {low - 1}"
+                    self.lines.append(f"if {past} {{ break; }}")
+                if way in ("guard", "break"):
                     self.keep_inside(loops, pick, low, high)
+                elif way == "value":
+                    tests.append(f"{pick} >= {low} && {pick} <= {high}")
+                elif way == "index":
+                    pick = choose.pick([f"clamp({pick}, {low}, {high})",
+                                        f"min(abs({pick}), {high})",
+                                        f"(({pick} + {4 * size}) % {size})"])
                 elif way == "bounds":
                     first, last = ((f"{low} - {base}", f"{high} - {base}") if sign > 0 else
                                    (f"{base} - {high}", f"{base} - {low}"))
@@ -273,6 +290,13 @@ class Contractions(Idioms):
             c = loops.enter_context(self.loop(depth))
             flat = picks[0] if is_row else f"({picks[0]} * {sizes[1]} + {picks[1]})"
             sample = f"{x}[{flat} * {depth} + {c}]" if is_flat else f"{x}[{', '.join(picks)}, {c}]"
+            if tests:
+                filler, test = choose.pick([0, 0, 7]), " && ".join(tests)
+                value = self.variable(kind, [], choose.pick([str(filler), "1"])).name
+                self.lines.append(choose.pick([
+                    f"if {test} {{ {value} = {sample}; }}",
+                    f"if {test} {{ {value} = {sample}; }} else {{ {value} = {filler}; }}"]))
+                sample = value
             self.add_product(own, wide, f"({wide}({sample}){choose.pick(['', '', ' - 3'])})",
                              f"{wide}({w}[{', '.join(offsets)}, {c}, {places[-1]}])", False)
         return total

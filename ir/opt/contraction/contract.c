@@ -240,6 +240,8 @@ static bool rewrite_block(const ContractionPass *pass, Block *block) {
 static void count_uses(ContractionPass *pass, const Block *block) {
     vec_each (item, block) {
         const Op *op = *item;
+        if (op->kind == OP_LOAD)
+            pass->loads[op->access.variable->id]++;
         for (int i = 0; i < op->operand_count; i++) {
             if (op->operands[i]->kind == OP_CONSTANT)
                 continue;
@@ -258,6 +260,7 @@ bool rewrite_contractions(Ir *ir, Function *function, VectorUnit unit) {
                             .most_elements = FEW_ELEMENTS};
     pass.uses = arena_array(&pass.arena, ValueUses, function->op_count);
     pass.accesses = count_accesses(&pass.arena, function);
+    pass.loads = arena_array(&pass.arena, int, function->variables.count);
     count_uses(&pass, &function->body);
     // Loops that only reduce their sums further may have far more than memory should hold.
     vec_each (variable, &function->variables)

@@ -10,6 +10,7 @@ typedef struct {
     VectorUnit unit;
     ValueUses *uses;     // by Op
     const int *accesses; // by Variable
+    int *loads;          // the same
     int op_count;        // before the pass built any
     int64_t most_elements;
 } ContractionPass;

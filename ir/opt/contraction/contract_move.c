@@ -6,6 +6,7 @@
 #include "ir/opt/alias.h"
 #include "ir/opt/contraction/contract_internal.h"
 #include "ir/opt/contraction/domain.h"
+#include "ir/opt/loop/independence.h"
 
 enum { MOST_ACCESSES = 64, MOST_RAISED_OPS = 1 << 15 };
 
@@ -66,7 +67,7 @@ static bool loads_may_move(Distribution *d, const Op *user, const Axes *reduced,
 }
 
 static void begin_raising(Distribution *d, const Op *op) {
-    d->r.loads.count = d->r.opened.count = 0;
+    d->r.loads.count = d->r.opened.count = d->r.bordered.count = 0;
     d->r.raised = (Map){0};
     d->r.budget = MOST_RAISED_OPS;
     d->r.t.builder.span = op->span;
@@ -97,6 +98,16 @@ static bool gains_alone(Distribution *d, const ContractionSchedule *s, const Axe
            (raised_loops(&d->r, parallel).count < 2 && axes_count(&s->reduced) > FEW_WRITTEN_TERMS);
 }
 
+// Whether a sum with a border is a small stencil along rows so long that the vectoriser will set
+// their ends apart, and write out its taps. That needs no copy.
+static bool is_better_uncopied(const Distribution *d, const ContractionSchedule *s) {
+    enum { LONG_ROW = 32 };
+    const TensorAxis *row = s->columns.count ? vec_last(&s->columns) : NULL;
+    return d->pass->unit.registers && row && row->length >= LONG_ROW &&
+           axes_have(&d->r.bordered, row) && (s->kind != SCHEDULE_MATRIX || !s->rows.count) &&
+           axes_count(&s->reduced) <= FEW_WRITTEN_TERMS;
+}
+
 // Adds the terms to `acc`, which may be NULL. `order` has all of their parallel axes. It gives NULL
 // if one has no schedule, or, outside a nest, if none gains.
 static const Tensor *build_sum(Distribution *d, const Contractions *sum, const Tensor *acc,
@@ -114,7 +125,7 @@ static const Tensor *build_sum(Distribution *d, const Contractions *sum, const T
         Axes parallel = axes_within(t, order, &axes);
         take_scale(t, c);
         schedules[i] = choose_schedule(t, c, &parallel, d->pass->unit);
-        if (schedules[i].kind == SCHEDULE_NONE)
+        if (schedules[i].kind == SCHEDULE_NONE || is_better_uncopied(d, &schedules[i]))
             return NULL;
         gains |= schedules[i].gains;
         d->gains_in_part |= schedules[i].gains && gains_alone(d, &schedules[i], &parallel);
@@ -271,6 +282,9 @@ static const Tensor *build_bounded_sum(Distribution *d, const Update *u, const D
                                        Contractions *sum) {
     TensorBuilder *t = &d->r.t;
     Op *inexact = NULL;
+    vec_each (bound, &inner->bounds)
+        if (loop_parent(t->nest, u->store)->kind == OP_IF)
+            note_border(&d->r, &bound->form);
     vec_each (c, sum)
         if (!pad_factors(t, inner, c, u->stored, &inexact))
             return NULL;
@@ -278,20 +292,6 @@ static const Tensor *build_bounded_sum(Distribution *d, const Update *u, const D
     return total && inexact ? build_masked_contraction(t, sum->items, &u->order, u->stored,
                                                        domain_mask(t, inner), inexact, total)
                             : total;
-}
-
-// Whether copying a factor between zeros would take about as long as its few terms, along rows that
-// are long enough for the vectoriser to set their ends apart.
-static bool borders_are_better(const Distribution *d, const Update *u, const Domain *inner) {
-    enum { LONG_ROW = 32 };
-    if (!d->pass->unit.registers || axes_count(&u->reduced) > FEW_WRITTEN_TERMS || !u->order.count)
-        return false;
-    const TensorAxis *row = vec_last(&u->order);
-    bool is_bounded = false;
-    vec_each (bound, &inner->bounds)
-        is_bounded |= index_step(&bound->form, row) != 0;
-    return is_bounded && row->loop && row->length >= LONG_ROW &&
-           loop_parent(d->r.t.nest, u->store)->kind == OP_IF;
 }
 
 // What is stored once the reduced loops have added to it.
@@ -311,7 +311,7 @@ static const Tensor *accumulate(Distribution *d, Update *u, bool overlaps) {
                                           (sum.count == 1 && follow_band(t, &inner, sum.items))))
         return NULL;
     if (inner.bounds.count)
-        return borders_are_better(d, u, &inner) ? NULL : build_bounded_sum(d, u, &inner, &sum);
+        return build_bounded_sum(d, u, &inner, &sum);
     vec_each (c, &sum)
         vec_push(t->arena, &all, *c);
     LoopStores later =
@@ -326,17 +326,22 @@ static const Tensor *accumulate(Distribution *d, Update *u, bool overlaps) {
     return total ? total : build_sum(d, &sum, u->stored, &u->order);
 }
 
-// Whether each trip of the loop around `store` begins by storing all of a local, which nothing
-// outside that loop touches. One that is set only in branches is better off in a register.
-static bool is_worth_expanding(Distribution *d, const Op *store) {
+// Whether `store` is the first to a local that each trip of some loop has to itself. `*loops` are
+// those around it, and lose any that are inside that one. A local that is set only in branches is
+// better off in a register.
+static bool is_worth_expanding(Distribution *d, const Op *store, Axes *loops) {
     const Variable *variable = store->access.variable;
-    const Op *around = loop_parent(d->r.t.nest, store);
-    if (!pointer_map_get(&d->r.loop_axes, around))
-        return false;
-    const VariableAccesses *used = loop_accesses(analysis_of(d, around), variable);
+    const VariableAccesses *used = loop_accesses(d->r.t.nest, variable);
+    int loads = 0;
+    vec_each (access, &used->accesses)
+        loads += (*access)->kind == OP_LOAD;
     if (variable->role != ROLE_LOCAL || used->accesses.items[0] != store ||
-        used->accesses.count != d->pass->accesses[variable->id] ||
-        !view_is_whole(store->access.view, variable->type))
+        loads != d->pass->loads[variable->id] || loop_parent(d->r.t.nest, store)->kind != OP_FOR)
+        return false;
+    while (loops->count &&
+           !loop_contains(analysis_of(d, vec_last(loops)->loop), vec_last(&used->accesses)))
+        loops->count--;
+    if (!loops->count || !trips_write_first(d->r.t.arena, vec_last(loops)->loop, variable))
         return false;
     bool all_move = true;
     vec_each (access, &used->accesses) {
@@ -404,10 +409,11 @@ static bool move_store(Distribution *d, const Op *store) {
         !find_loops(d, store, &loops))
         return false;
     begin_raising(d, store);
+    Axes own = axes_union(&r->t, &loops, &loops);
     const Type *type =
-        is_worth_expanding(d, store) ? expanded_type(r, &loops, variable->type) : NULL;
+        is_worth_expanding(d, store, &own) ? expanded_type(r, &own, variable->type) : NULL;
     if (type) {
-        Expanded expanded = {loops, NULL,
+        Expanded expanded = {own, NULL,
                              build_variable(&r->t.builder, variable->name, ROLE_LOCAL, type)};
         *pointer_map_slot(r->t.arena, &r->expanded, variable) =
             arena_copy(r->t.arena, &expanded, sizeof expanded);

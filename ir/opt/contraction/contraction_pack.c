@@ -102,17 +102,14 @@ static const Tensor *pack_leaf(const Packer *p, const Tensor *leaf) {
     axes = tensor_layout(t, source, &axes);
     axes = axes_union(t, &axes, &last);
     Element element = p->schedule->group > 1 ? ELEMENT_I16 : leaf->element;
-    Variable *packed = build_local(t, "packed", element, axes_shape(t, &axes));
-    packed->packed = true;
-    build_store(&t->builder, packed, NULL,
-                build_tensor(t, tensor_convert(t, element, source), &axes, NULL));
     TensorIndex *to = arena_array(t->arena, TensorIndex, axes.count);
     for (int k = 0; k < axes.count; k++) {
         to[k] = index_of_axis(t, axes.items[k]);
         for (int i = 0; i < rank; i++)
             to[k] = hulls[i] == axes.items[k] ? merged[i] : to[k];
     }
-    return tensor_leaf(t, packed, NULL, to);
+    return build_packed_leaf(t, "packed",
+                             build_tensor(t, tensor_convert(t, element, source), &axes, NULL), to);
 }
 
 static const Tensor *pack_if_asked(TensorBuilder *t, const Tensor *leaf, const void *packer) {

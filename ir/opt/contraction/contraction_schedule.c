@@ -371,13 +371,17 @@ static bool may_schedule(const ContractionModel *m) {
 }
 
 void take_scale(TensorBuilder *t, Contraction *c) {
-    const Tensor *factor = c->right;
-    if (!factor || !c->reduced.count || !element_is_integer(c->element) || factor->kind != OP_MUL ||
-        factor->element != c->element ||
-        axes_within(t, &factor->operands[1]->axes, &c->reduced).count)
+    if (!c->right || !c->reduced.count || !element_is_integer(c->element))
         return;
-    c->right = factor->operands[0];
-    c->scale = factor->operands[1];
+    for (int i = 0; i < 4 && !c->scale; i++) {
+        const Tensor **factor = i < 2 ? &c->right : &c->left;
+        const Tensor *const *parts = (*factor)->operands;
+        if ((*factor)->kind != OP_MUL || (*factor)->element != c->element ||
+            axes_within(t, &parts[1 - i % 2]->axes, &c->reduced).count)
+            continue;
+        c->scale = parts[1 - i % 2];
+        *factor = parts[i % 2];
+    }
 }
 
 ContractionSchedule choose_schedule(TensorBuilder *t, const Contraction *c, const Axes *parallel,

@@ -299,7 +299,7 @@ const Tensor *domain_mask(TensorBuilder *t, const Domain *domain) {
 
 // Returns the padded factor, or NULL. `*inside` becomes its values within the bounds, and each
 // bound that it took is marked in `taken`.
-static const Tensor *pad_factor(TensorBuilder *t, const Domain *domain, const Contraction *c,
+static const Tensor *pad_factor(TensorBuilder *t, const Domain *domain, Op *filler,
                                 const Tensor **inside, bool *taken) {
     const Tensor *factor = *inside;
     Axes changed = {0};
@@ -322,21 +322,30 @@ static const Tensor *pad_factor(TensorBuilder *t, const Domain *domain, const Co
         return NULL;
     if (!changed.count)
         return factor;
-    Element narrow = tensor_narrowest(*inside);
+    Element narrow =
+        filler->range.low || filler->range.high ? factor->element : tensor_narrowest(*inside);
     Op *array = build_tensor(t, tensor_convert(t, narrow, tensor_unwidened(*inside)), &axes, NULL);
-    // Adding -0.0 changes nothing, and nor does subtracting 0.0.
-    Op *zero = build_float(t->builder.ir, narrow, c->right || c->negative ? 0.0 : -0.0);
+    filler = build_convert(&t->builder, narrow, filler);
     TensorIndex *indices = arena_array(t->arena, TensorIndex, axes.count);
     for (int i = 0; i < axes.count; i++) {
         int place = axes_place(&changed, axes.items[i]);
         indices[i] = index_of_axis(t, axes.items[i]);
-        array = place < 0 ? array : build_padding(t, bounds[place], array, i, zero, &indices[i]);
+        array = place < 0 ? array : build_padding(t, bounds[place], array, i, filler, &indices[i]);
     }
-    Variable *padded = build_local(t, "padded", narrow, array->type);
-    build_store(&t->builder, padded, NULL, array);
-    padded->packed = true;
-    const Tensor *leaf = tensor_leaf(t, padded, NULL, indices);
+    const Tensor *leaf = build_packed_leaf(t, "padded", array, indices);
     return leaf ? tensor_convert(t, factor->element, leaf) : NULL;
+}
+
+static bool are_all(const bool *flags, int count) {
+    while (count && flags[count - 1])
+        count--;
+    return !count;
+}
+
+const Tensor *pad_tensor(TensorBuilder *t, const Domain *domain, const Tensor *tensor, Op *filler) {
+    bool *taken = arena_array(t->arena, bool, domain->bounds.count);
+    const Tensor *padded = pad_factor(t, domain, filler, &tensor, taken);
+    return are_all(taken, domain->bounds.count) ? padded : NULL;
 }
 
 // Floats.
@@ -386,11 +395,11 @@ bool pad_factors(TensorBuilder *t, const Domain *domain, Contraction *c, const T
         return false;
     bool *taken = arena_array(t->arena, bool, domain->bounds.count);
     const Tensor *inside[] = {c->left, c->right};
-    const Tensor *left = pad_factor(t, domain, c, &inside[0], taken);
-    const Tensor *right = c->right ? pad_factor(t, domain, c, &inside[1], taken) : NULL;
-    bool pads = left && (right || !c->right);
-    for (int i = 0; i < domain->bounds.count; i++)
-        pads &= taken[i];
+    // Adding -0.0 changes nothing, and nor does subtracting 0.0.
+    Op *zero = build_float(t->builder.ir, c->element, c->right || c->negative ? 0.0 : -0.0);
+    const Tensor *left = pad_factor(t, domain, zero, &inside[0], taken);
+    const Tensor *right = c->right ? pad_factor(t, domain, zero, &inside[1], taken) : NULL;
+    bool pads = left && (right || !c->right) && are_all(taken, domain->bounds.count);
     if (pads && is_float && right)
         *inexact = could_differ(t, c, inside, (bool[]){right != c->right, left != c->left}, acc);
     c->left = left;

@@ -36,6 +36,9 @@ bool gather_terms(TensorBuilder *t, Domain *domain, Contraction *c, const Tensor
 // The sum over m of `x[m] * h[n - m]`, where n - m is a tap, is one over the taps.
 bool follow_band(TensorBuilder *t, Domain *domain, Contraction *c);
 
+// The tensor inside the bounds, and the scalar constant `filler` outside. NULL if it depends on the
+// axes of a bound in another way than through its form.
+const Tensor *pad_tensor(TensorBuilder *t, const Domain *domain, const Tensor *tensor, Op *filler);
 // Makes each term outside the bounds a zero. False if the factors don't allow that.
 //
 // A float that is added may still change a sum: 0 * INF is a NaN, and -0.0 + 0.0 is 0.0. For

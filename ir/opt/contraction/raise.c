@@ -42,15 +42,17 @@ bool raise_index(Raiser *r, const Op *start, TensorIndex *index) {
     return true;
 }
 
+bool raise_view_axis(Raiser *r, const ViewAxis *along, const TensorIndex *at, TensorIndex *index) {
+    return raise_index(r, along->start, index) &&
+           checked_add(index->start.offset, along->offset, &index->start.offset) &&
+           (along->axis < 0 || index_add(&r->t, index, &at[along->axis], along->step));
+}
+
 static const TensorIndex *through_view(Raiser *r, const View *view, const TensorIndex *at) {
     TensorIndex *source = arena_array(r->t.arena, TensorIndex, view->source_rank);
-    for (int i = 0; i < view->source_rank; i++) {
-        const ViewAxis *along = &view->axes[i];
-        if (!raise_index(r, along->start, &source[i]) ||
-            !checked_add(source[i].start.offset, along->offset, &source[i].start.offset) ||
-            (along->axis >= 0 && !index_add(&r->t, &source[i], &at[along->axis], along->step)))
+    for (int i = 0; i < view->source_rank; i++)
+        if (!raise_view_axis(r, &view->axes[i], at, &source[i]))
             return NULL;
-    }
     return source;
 }
 
@@ -75,13 +77,14 @@ const Tensor *raise_access(Raiser *r, const Op *access, const TensorIndex *at) {
     return at ? leaf_of(r, expanded ? expanded : &(Expanded){.variable = variable}, at) : NULL;
 }
 
-static const Tensor *raise_constant(Raiser *r, const Op *op, const TensorIndex *at) {
-    Ir *ir = r->t.builder.ir;
-    if (!op_is_uniform(op))
-        return leaf_of(r, &(Expanded){.array = (Op *)op}, at);
+Op *uniform_scalar(Ir *ir, const Op *op) {
     const Type *scalar = type_scalar(ir, op->type->element);
-    return tensor_of_scalar(
-        &r->t, build_constant(ir, constant_uniform(ir, scalar, constant_at(op->constant, 0))));
+    return build_constant(ir, constant_uniform(ir, scalar, constant_at(op->constant, 0)));
+}
+
+static const Tensor *raise_constant(Raiser *r, const Op *op, const TensorIndex *at) {
+    return op_is_uniform(op) ? tensor_of_scalar(&r->t, uniform_scalar(r->t.builder.ir, op))
+                             : leaf_of(r, &(Expanded){.array = (Op *)op}, at);
 }
 
 static const Tensor *raise_counter(Raiser *r, const Op *loop) {
@@ -237,6 +240,20 @@ static bool raise_picks(Raiser *r, const Op *indices, const TensorIndex *at, Ten
     return true;
 }
 
+static const Tensor *raise_load(Raiser *r, const Op *load, const TensorIndex *at) {
+    const Variable *variable = load->access.variable;
+    bool is_inside = r->t.nest && raiser_has(r, load);
+    const Tensor *tensor = is_inside ? raise_guarded(r, load, at) : NULL;
+    if (tensor)
+        return tensor;
+    if (raiser_has(r, load))
+        vec_push(r->t.arena, &r->loads, load);
+    if (is_inside && !loop_changes(r->t.nest, variable) && !variable->packed &&
+        !through_view(r, load->access.view, at))
+        return raise_widened(r, load, at);
+    return raise_access(r, load, at);
+}
+
 static const Tensor *raise_anew(Raiser *r, const Op *op, const TensorIndex *at, bool viewed) {
     if (op->kind == OP_CONSTANT)
         return raise_constant(r, op, at);
@@ -257,12 +274,8 @@ static const Tensor *raise_anew(Raiser *r, const Op *op, const TensorIndex *at, 
             source[i] = i ? at[op->type->rank - rank + i] : picked;
         return raise_op(r, op->operands[0], source, true);
     }
-    if (op->kind == OP_LOAD &&
-        (raiser_has(r, op) || role_is_read_only(op->access.variable->role))) {
-        if (raiser_has(r, op))
-            vec_push(r->t.arena, &r->loads, op);
-        return raise_access(r, op, at);
-    }
+    if (op->kind == OP_LOAD && (raiser_has(r, op) || role_is_read_only(op->access.variable->role)))
+        return raise_load(r, op, at);
     if (opens(r, op, viewed))
         return raise_elementwise(r, op, at, viewed);
     if (!r->t.nest || !raiser_has(r, op))

@@ -28,7 +28,8 @@ typedef struct {
 
     // Of the statement or value that is being raised.
     VEC(const Op *) loads;  // of variables that may change
-    VEC(const Op *) opened; // the stores of partial sums that it takes in
+    VEC(const Op *) opened; // the stores whose work it takes over
+    Axes bordered;          // along which it reads a copy with a wider border
     Map raised;
     int budget;
 } Raiser;
@@ -40,10 +41,15 @@ static inline bool raiser_has(const Raiser *r, const Op *op) {
 // The entries of a value's axes, each of which gets a new TensorAxis, added to `axes`.
 const TensorIndex *raise_shape(Raiser *r, const Type *type, Axes *axes);
 
+// The one value of a uniform constant.
+Op *uniform_scalar(Ir *ir, const Op *op);
+
 // Each of these gives NULL or false where a tensor can't say it.
 
 // An integer scalar, which may be NULL for 0.
 bool raise_index(Raiser *r, const Op *value, TensorIndex *index);
+// The index along one axis of the source of a view.
+bool raise_view_axis(Raiser *r, const ViewAxis *along, const TensorIndex *at, TensorIndex *index);
 // The elements of `op` at the indices `at`.
 const Tensor *raise_value(Raiser *r, const Op *op, const TensorIndex *at);
 // Those that a load or a store picks.
@@ -55,6 +61,14 @@ Op *build_expanded(Raiser *r, const Tensor *tensor, const Axes *loops, const Axe
                    const Type *type);
 // The shape with a first axis for each of `loops`. NULL if that would be too large.
 const Type *expanded_type(Raiser *r, const Axes *loops, const Type *type);
+
+// raise_border.c
+
+// A load whose indices are clamped, mirrored or wrapped.
+const Tensor *raise_widened(Raiser *r, const Op *load, const TensorIndex *at);
+// A load of a local that holds a constant, unless a guard has let it be set.
+const Tensor *raise_guarded(Raiser *r, const Op *load, const TensorIndex *at);
+void note_border(Raiser *r, const TensorIndex *form);
 
 // raise_sum.c
 

@@ -180,6 +180,14 @@ Variable *build_local(TensorBuilder *t, const char *name, Element element, const
     return local;
 }
 
+const Tensor *build_packed_leaf(TensorBuilder *t, const char *name, Op *array,
+                                const TensorIndex *indices) {
+    Variable *local = build_local(t, name, array->type->element, array->type);
+    local->packed = true;
+    build_store(&t->builder, local, NULL, array);
+    return tensor_leaf(t, local, NULL, indices);
+}
+
 Op *build_counter(TensorBuilder *t, int64_t begin, int64_t end, int64_t step) {
     Builder *builder = &t->builder;
     Op *loop = build_for(builder, build_integer(builder->ir, ELEMENT_I32, begin),

@@ -2,9 +2,11 @@
 // such as the old counter, is turned into a sum where it stands, so that its users need no change.
 #include "ir/opt/loop/normalise.h"
 
-#include "ir/opt/loop/loop_analysis.h"
+#include "ir/opt/loop/hoist.h"
 #include "ir/opt/rewrite.h"
 #include "support/integer.h"
+
+#include <math.h>
 
 enum { MOST_ADDITIONS = 16, MOST_SEARCHED_OPS = 64 };
 
@@ -106,7 +108,7 @@ static bool replace_inductions(Arena *arena, Builder builder, const LoopAnalysis
     return true;
 }
 
-// Loops that count.
+// Loops that end at a test of a count.
 
 static int count_jumps(const Op *op) {
     int count = op->kind >= OP_BREAK;
@@ -188,6 +190,49 @@ static bool replace_while(Arena *arena, Builder builder, const Op *op) {
     return true;
 }
 
+// The branch whose `break` comes before any other effect of a trip, though perhaps not in each.
+static Op *early_exit(const Block *block) {
+    vec_each (item, block) {
+        Op *op = *item;
+        if (!op_has_effect(op))
+            continue;
+        if (op->kind != OP_IF || !op->blocks[0].count == !op->blocks[1].count)
+            return NULL;
+        const Block *inner = &op->blocks[!op->blocks[0].count];
+        return inner->items[0]->kind == OP_BREAK ? op
+               : item == &vec_last(block)        ? early_exit(inner)
+                                                 : NULL;
+    }
+    return NULL;
+}
+
+// `for k in 0..N { if k > n { break; } ... }` ends at min(N, n + 1).
+static bool end_at_break(Builder builder, const LoopAnalysis *loop, Op *op) {
+    Op *branch = early_exit(&op->blocks[0]);
+    const Op *test = branch ? branch->operands[0] : NULL;
+    if (!test || (test->kind != OP_LT && test->kind != OP_LE) ||
+        !element_is_integer(test->operands[0]->type->element))
+        return false;
+    // The loop goes on while the counter is below `limit`.
+    bool goes_on = !branch->blocks[0].count;
+    Affine limit = affine_of(test->operands[goes_on]), low = affine_of(test->operands[!goes_on]);
+    Affine counter = {(test->kind == OP_LE) == goes_on, 1, {{op, 1}}};
+    bool is_fixed = affine_add(&limit, &low, -1) && affine_add(&limit, &counter, 1);
+    double reach = fabs((double)limit.offset);
+    for (const AffineTerm *term = limit.terms; term < limit.terms + limit.count; term++) {
+        is_fixed &= !loop_contains(loop, term->value) && term->value->type->element != ELEMENT_U64;
+        reach += fabs((double)term->scale) *
+                 fmax(-(double)term->value->range.low, (double)term->value->range.high);
+    }
+    if (!is_fixed || reach > INT32_MAX)
+        return false;
+    Op *end = build_convert(&builder, ELEMENT_I32, build_affine(&builder, &limit));
+    op->operands[1] = build_binary(&builder, OP_MIN, op->operands[1], end);
+    branch->blocks[goes_on].count = 0;
+    vec_push(builder.ir->arena, builder.block, op);
+    return true;
+}
+
 // Counters that stand for two.
 
 typedef struct {
@@ -264,8 +309,10 @@ static bool normalise_op(Rewriting *rewriting, Op *op) {
     if (!trips || trips > INT32_MAX)
         return false;
     const LoopAnalysis *loop = analyse_loop(rewriting->arena, op);
-    return !loop->jumps && (replace_inductions(rewriting->arena, rewriting->builder, loop, op) ||
-                            divide_counter(rewriting->arena, rewriting->builder, loop, op));
+    if (loop->jumps)
+        return end_at_break(rewriting->builder, loop, op);
+    return replace_inductions(rewriting->arena, rewriting->builder, loop, op) ||
+           divide_counter(rewriting->arena, rewriting->builder, loop, op);
 }
 
 bool normalise_loops(Ir *ir, Function *function) {
