@@ -54,9 +54,10 @@ static Function *optimise(Optimiser *o, const Function *function, const Constant
         canonical = canonicalise_function(o, canonical, NULL);
     for (int round = 0; round < NORMALISING_ROUNDS && normalise_loops(o->ir, canonical); round++)
         canonical = canonicalise_function(o, canonical, NULL);
-    if (o->unit.registers && hoist_checks(o->ir, canonical))
-        canonical = canonicalise_function(o, canonical, NULL);
     canonical = contract(o, canonical);
+    // These leave regular nests inside those that were not taken whole.
+    if (o->unit.registers && hoist_checks(o->ir, canonical))
+        canonical = contract(o, canonicalise_function(o, canonical, NULL));
     if (split_ragged_tiles(o->ir, canonical))
         canonical = contract(o, canonicalise_function(o, canonical, NULL));
     while (rewrite_loops(o, canonical))

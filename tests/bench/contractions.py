@@ -11,12 +11,12 @@ from runner.process import AIEC, run_well
 
 SOURCE = Path(__file__).parent / "lib" / "contractions.adf"
 KERNELS = {"product": "multiply", "filter": "slide", "convolution": "convolve",
-           "depthwise": "weigh", "decimator": "thin"}
+           "depthwise": "weigh", "decimator": "thin", "border": "extend"}
 INTEGERS = {"product": "i8", "filter": "i16", "convolution": "i8", "depthwise": "i8",
-            "decimator": "i16"}
+            "decimator": "i16", "border": "i8"}
 SHAPES = {"product": [(96, 128), (128, 128)], "filter": [(1087,), (64,)],
           "convolution": [(10, 16, 32), (3, 3, 32, 64)], "depthwise": [(10, 16, 64), (3, 3, 64)],
-          "decimator": [(1087,), (64,)]}
+          "decimator": [(1087,), (64,)], "border": [(8, 14, 32), (3, 3, 32, 64)]}
 
 
 def forms(work):
@@ -41,7 +41,8 @@ def data(work, element, form):
     elif work == "depthwise":
         y = np.einsum("ijcuv,uvc->ijc", sliding_window_view(a - 3 * offset, (3, 3), (0, 1)), b)
     else:
-        y = np.einsum("ijcuv,uvco", sliding_window_view(a - 3 * offset, (3, 3), (0, 1)), b)
+        x = np.pad(a, [(1, 1), (1, 1), (0, 0)]) if work == "border" else a
+        y = np.einsum("ijcuv,uvco", sliding_window_view(x - 3 * offset, (3, 3), (0, 1)), b)
     return a.astype(stored), b.astype(stored), y.astype("i4" if element == "i8" else stored)
 
 

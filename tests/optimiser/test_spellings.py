@@ -32,6 +32,14 @@ class Spellings(unittest.TestCase):
     def test_a_convolution_is_one_mmul(self):
         self.check_matrix("convolution", "112, 64")
 
+    def test_a_border_is_a_copy_and_one_mmul(self):
+        for element in ("i8", "f32"):
+            for form in contractions.forms("border"):
+                with self.subTest(element=element, form=form):
+                    text = optimised("border", element, form)
+                    self.assertEqual(text.count("[112, 64] = mmul"), 1)
+                    self.assertNotIn("check_index", text)
+
     def test_a_filter_on_16_bits_takes_its_taps_in_pairs(self):
         for form in contractions.forms("filter"):
             with self.subTest(form=form):

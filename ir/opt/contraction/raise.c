@@ -48,7 +48,7 @@ bool raise_view_axis(Raiser *r, const ViewAxis *along, const TensorIndex *at, Te
            (along->axis < 0 || index_add(&r->t, index, &at[along->axis], along->step));
 }
 
-static const TensorIndex *through_view(Raiser *r, const View *view, const TensorIndex *at) {
+const TensorIndex *raise_view(Raiser *r, const View *view, const TensorIndex *at) {
     TensorIndex *source = arena_array(r->t.arena, TensorIndex, view->source_rank);
     for (int i = 0; i < view->source_rank; i++)
         if (!raise_view_axis(r, &view->axes[i], at, &source[i]))
@@ -66,14 +66,14 @@ static Tensor *leaf_of(Raiser *r, const Expanded *source, const TensorIndex *at)
     if (loops && source->array && source->array->kind == OP_VIEW &&
         source->array->operand_count == 1)
         return tensor_leaf(&r->t, NULL, source->array->operands[0],
-                           through_view(r, source->array->access.view, indices));
+                           raise_view(r, source->array->access.view, indices));
     return tensor_leaf(&r->t, source->variable, source->array, indices);
 }
 
 const Tensor *raise_access(Raiser *r, const Op *access, const TensorIndex *at) {
     Variable *variable = access->access.variable;
     const Expanded *expanded = pointer_map_get(&r->expanded, variable);
-    at = variable->packed ? NULL : through_view(r, access->access.view, at);
+    at = variable->packed ? NULL : raise_view(r, access->access.view, at);
     return at ? leaf_of(r, expanded ? expanded : &(Expanded){.variable = variable}, at) : NULL;
 }
 
@@ -249,7 +249,7 @@ static const Tensor *raise_load(Raiser *r, const Op *load, const TensorIndex *at
     if (raiser_has(r, load))
         vec_push(r->t.arena, &r->loads, load);
     if (is_inside && !loop_changes(r->t.nest, variable) && !variable->packed &&
-        !through_view(r, load->access.view, at))
+        !raise_view(r, load->access.view, at))
         return raise_widened(r, load, at);
     return raise_access(r, load, at);
 }
@@ -261,7 +261,7 @@ static const Tensor *raise_anew(Raiser *r, const Op *op, const TensorIndex *at, 
     if (expanded)
         return leaf_of(r, expanded, at);
     if (op->kind == OP_VIEW) {
-        at = through_view(r, op->access.view, at);
+        at = raise_view(r, op->access.view, at);
         return at ? raise_op(r, op->operands[0], at, true) : NULL;
     }
     TensorIndex picked;

@@ -48,7 +48,8 @@ Op *uniform_scalar(Ir *ir, const Op *op);
 
 // An integer scalar, which may be NULL for 0.
 bool raise_index(Raiser *r, const Op *value, TensorIndex *index);
-// The index along one axis of the source of a view.
+// The indices of the source of a view, and one of them.
+const TensorIndex *raise_view(Raiser *r, const View *view, const TensorIndex *at);
 bool raise_view_axis(Raiser *r, const ViewAxis *along, const TensorIndex *at, TensorIndex *index);
 // The elements of `op` at the indices `at`.
 const Tensor *raise_value(Raiser *r, const Op *op, const TensorIndex *at);

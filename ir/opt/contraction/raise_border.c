@@ -113,10 +113,10 @@ static const Op *guarded_store(Raiser *r, const Op *load, Op **filler) {
         const Op *access = *item, *around = loop_parent(nest, access);
         while (around->kind == OP_IF)
             around = loop_parent(nest, around);
-        if (around != loop || !view_is_whole(access->access.view, variable->type))
-            return NULL;
         if (access == load)
             continue;
+        if (around != loop || !view_is_whole(access->access.view, variable->type))
+            return NULL;
         Op *value = access->kind == OP_STORE ? access->operands[0] : NULL;
         if (value && !op_is_uniform(value) && !guarded)
             guarded = access;
@@ -136,7 +136,8 @@ const Tensor *raise_guarded(Raiser *r, const Op *load, const TensorIndex *at) {
     if (!store || !raise_domain(r, store, &domain) || domain.condition || !domain.bounds.count ||
         !domain_is_dense(&domain))
         return NULL;
-    const Tensor *value = raise_value(r, store->operands[0], at);
+    at = raise_view(r, load->access.view, at);
+    const Tensor *value = at ? raise_value(r, store->operands[0], at) : NULL;
     value =
         value ? pad_tensor(&r->t, &domain, value, uniform_scalar(r->t.builder.ir, filler)) : NULL;
     if (!value)
