@@ -45,7 +45,8 @@ class Builder:
                                   [onnx.ValueInfoProto(name=name) for name in outputs],
                                   self.weights)
         imports = [helper.make_opsetid("", self.opset), helper.make_opsetid("com.microsoft", 1)]
-        return helper.make_model(graph, opset_imports=imports, ir_version=8)
+        return helper.make_model(graph, opset_imports=imports, ir_version=8,
+                                 producer_name="pytorch")
 
 
 def convolution(b, x, depth, filters, size, stride=1, groups=1, gain=1.0):

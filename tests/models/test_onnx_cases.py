@@ -41,10 +41,6 @@ REFUSED = {
     r"split_zero_size_splits|tri[lu]_zero)$": "has no elements",
 }
 
-# These hold a result of ONNX's reference that its specification, PyTorch and ONNX Runtime don't
-# give. test_operators.py holds such sizes against the last.
-DISPUTED = r"test_resize_downsample_scales_.*_align_corners"
-
 
 def tensors(folder, kind):
     paths = sorted(folder.glob(f"test_data_set_0/{kind}_*.pb"),
@@ -96,8 +92,6 @@ def check(folder, model, scratch):
     assert not refusal, f"expected an error with '{refusal}'"
     expected = tensors(folder, "output")
     assert len(outputs) == len(expected)
-    if re.search(DISPUTED, folder.name):
-        return
     for got, tensor in zip(outputs, expected):
         wanted = numpy_helper.to_array(tensor)
         assert (got.dtype, got.shape) == (wanted.dtype, wanted.shape), (got.dtype, got.shape,
@@ -109,9 +103,8 @@ def main(words):
     cases = {path.parent: onnx.load(str(path)) for path in sorted(DATA.glob("*/*/model.onnx"))}
     cases = {folder: model for folder, model in cases.items()
              if operators(model.graph) <= OPERATORS.keys()}
-    refused = sum(any(re.search(names, folder.name) for names in (*REFUSED, DISPUTED))
-                  for folder in cases)
-    print(f"{len(cases)} cases, of which {refused} are refused or disputed")
+    refused = sum(any(re.search(names, folder.name) for names in REFUSED) for folder in cases)
+    print(f"{len(cases)} cases, of which {refused} are refused")
     seen, failures = set(), 0
     with tempfile.TemporaryDirectory() as scratch:
         for index, (folder, model) in enumerate(cases.items()):

@@ -61,6 +61,7 @@ class _NodeError(ValueError):
 class _Translator:
     def __init__(self, model: Model) -> None:
         self.functions = _functions(model)
+        self.producer = str(model.proto.producer_name)
         self.opset, self.depth, self.count = model.opset, 0, 0
 
     def _value(self, attribute: onnx.AttributeProto, values: Values, bound: Attributes) -> Any:
@@ -99,7 +100,7 @@ class _Translator:
             return self._inline(self.functions[_operator(node)], inputs, attributes)
         function = OPERATORS[_operator(node)]
         asked = inspect.signature(function).parameters
-        facts = {"opset": self.opset, "outputs": len(node.output)}
+        facts = {"opset": self.opset, "outputs": len(node.output), "producer": self.producer}
         facts = {key: fact for key, fact in facts.items() if key in asked}
         results = function(*inputs, **{**facts, **attributes})
         return [results] if isinstance(results, (Tensor, TensorSequence)) else list(results)

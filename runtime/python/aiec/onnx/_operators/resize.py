@@ -14,17 +14,22 @@ from .._quantised import as_quantised
 from .._tensor import Tensor, check_size, constant
 from .table import operator
 
+# Where a scale gives no whole size, ONNX aligns the corners of the size before it is rounded. These
+# tools mean the size after, as PyTorch and ONNX Runtime compute it.
+_ALIGN_ROUNDED_SIZES = ("pytorch", "onnx.quantize", "onnxruntime")
 
-def _positions(mode: str, length: int, count: int, scale: float, start: float, end: float) -> Array:
+
+def _positions(mode: str, length: int, count: int, scale: float, start: float, end: float,
+               producer: str) -> Array:
     """Of each result, along the input."""
     at, last = np.arange(count, dtype=np.float64), length - 1
     centred = (at + 0.5) / scale - 0.5
+    aligned = count if producer.startswith(_ALIGN_ROUNDED_SIZES) else length * scale
     positions: Array = {
         "half_pixel": centred,
         "half_pixel_symmetric": centred + (length - count / scale) / 2,
         "pytorch_half_pixel": centred * (count > 1),
-        # As the specification and the runtimes have it. ONNX's reference doesn't round the count.
-        "align_corners": at * last / (count - 1) if count > 1 else at,
+        "align_corners": at * last / (aligned - 1) if count > 1 else at,
         "asymmetric": at / scale,
         "tf_half_pixel_for_nn": (at + 0.5) / scale,
         "tf_crop_and_resize": last * (start + (end - start) * (at / (count - 1) if count > 1
@@ -72,7 +77,7 @@ def _resize(x: Tensor, roi: Optional[Tensor] = None, scales: Optional[Tensor] = 
             coordinate_transformation_mode: str = "half_pixel",
             nearest_mode: str = "round_prefer_floor", cubic_coeff_a: float = -0.75,
             exclude_outside: int = 0, extrapolation_value: float = 0, antialias: int = 0,
-            keep_aspect_ratio_policy: str = "stretch") -> Tensor:
+            keep_aspect_ratio_policy: str = "stretch", producer: str = "") -> Tensor:
     chosen = [axis_of(axis, x.rank) for axis in axes or range(x.rank)]
     lengths = np.array([x.shape[axis] for axis in chosen])
     crops = coordinate_transformation_mode == "tf_crop_and_resize"
@@ -99,7 +104,7 @@ def _resize(x: Tensor, roi: Optional[Tensor] = None, scales: Optional[Tensor] = 
         if factor == 1 and (starts[at], ends[at]) == (0, 1):
             continue
         positions = _positions(coordinate_transformation_mode, length, int(counts[at]), factor,
-                               starts[at], ends[at])
+                               starts[at], ends[at], producer)
         if mode == "nearest":
             y = _nearest(y, axis, positions, nearest_mode or ("floor" if factor >= 1 else "ceil"))
         else:
@@ -123,5 +128,7 @@ def _upsample(x: Tensor, scales: Any, *, mode: str = "nearest") -> Tensor:
 
 
 @operator("Resize")
-def _resize_of_any_opset(*inputs: Any, opset: int, **attributes: Any) -> Tensor:
-    return _upsample(*inputs, **attributes) if opset < 11 else _resize(*inputs, **attributes)
+def _resize_of_any_opset(*inputs: Any, opset: int, producer: str, **attributes: Any) -> Tensor:
+    if opset < 11:
+        return _upsample(*inputs, **attributes)
+    return _resize(*inputs, producer=producer, **attributes)

@@ -2,8 +2,8 @@
 
 An operator's function takes the node's inputs by position, with None for one that is left out, and
 its attributes by name. So an attribute that a later opset made an input is one argument, and one
-that we don't know is an error. A function may also ask for the `opset`, and for the number of
-`outputs`.
+that we don't know is an error. A function may also ask for the `opset`, the number of
+`outputs` and the model's `producer`.
 """
 
 from typing import Any, Callable, TypeVar
