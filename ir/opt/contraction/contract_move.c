@@ -95,7 +95,8 @@ static void drop_opened(Distribution *d) {
 // best written out by the vectoriser, along with the rest of their loop.
 static bool gains_alone(Distribution *d, const ContractionSchedule *s, const Axes *parallel) {
     return s->kind == SCHEDULE_MATRIX ||
-           (raised_loops(&d->r, parallel).count < 2 && axes_count(&s->reduced) > FEW_WRITTEN_TERMS);
+           (raised_loops(&d->r, parallel).count < 2 &&
+            (s->packs ? axes_count(&s->reduced) > FEW_WRITTEN_TERMS : !are_short(&s->reduced)));
 }
 
 // Whether a sum with a border is a small stencil along rows so long that the vectoriser will set

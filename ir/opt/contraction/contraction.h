@@ -45,6 +45,7 @@ typedef struct {
     Axes looped, rows, columns;
 
     // The rest is for SCHEDULE_WRITTEN_OUT and SCHEDULE_LOOPS.
+    bool turns; // its user wants the result transposed
     // Unless NULL, a zero point that was taken off one factor; `weights` is the other.
     const Tensor *offset, *weights;
     int64_t row_block; // the entries of the first row axis that are taken together
@@ -59,6 +60,8 @@ typedef struct {
 
 // contraction_schedule.c
 
+// Whether each is unrolled, or so short that later passes would write it out.
+bool are_short(const Axes *axes);
 // Integers only: makes a `scale` of what multiplies a factor and is the same in every term, as the
 // signs of a complex product are. What is left may be narrower.
 void take_scale(TensorBuilder *t, Contraction *contraction);

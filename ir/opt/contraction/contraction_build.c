@@ -352,6 +352,9 @@ static const Tensor *build_terms(TensorBuilder *t, const Contraction *c,
                           : acc && !adds_after ? acc
                                                : zero_of(t, c->element);
     Op *sums = c->order.partials > 1 ? build_tree(&all) : build_sums(&all, first);
+    // Else each of its loads would be transposed, and not its one result.
+    if (s->turns && s->kind == SCHEDULE_WRITTEN_OUT)
+        sums = build_load(&t->builder, build_packed(t, "sums", sums), NULL);
     const Tensor *result = end_outer_loops(t, s, block, results, sums);
     return adds_after ? combined(t, c->negative ? OP_SUB : OP_ADD, acc, result) : result;
 }

@@ -108,8 +108,8 @@ static const Tensor *pack_leaf(const Packer *p, const Tensor *leaf) {
         for (int i = 0; i < rank; i++)
             to[k] = hulls[i] == axes.items[k] ? merged[i] : to[k];
     }
-    return build_packed_leaf(t, "packed",
-                             build_tensor(t, tensor_convert(t, element, source), &axes, NULL), to);
+    Op *copy = build_tensor(t, tensor_convert(t, element, source), &axes, NULL);
+    return tensor_leaf(t, build_packed(t, "packed", copy), NULL, to);
 }
 
 static const Tensor *pack_if_asked(TensorBuilder *t, const Tensor *leaf, const void *packer) {

@@ -41,6 +41,13 @@ static bool are_unrolled(const Axes *axes) {
     return true;
 }
 
+bool are_short(const Axes *axes) {
+    vec_each (axis, axes)
+        if (!(*axis)->unrolled && (*axis)->length > FEW_WRITTEN_TERMS)
+            return false;
+    return true;
+}
+
 // A CPU takes one reduction after another just as fast, and keeps what is around them in its cache.
 static bool reduces_all_at_once(const ContractionModel *m) {
     return !m->is_cpu && !element_is_float(m->c->element) && m->c->combine == OP_ADD;
@@ -52,15 +59,15 @@ static bool is_written(const ContractionModel *m, const ContractionSchedule *s) 
     bool is_whole = written_count(m->parallel) == axes_count(m->parallel);
     if (s->kind == SCHEDULE_REDUCE)
         return c->spelling == WRITTEN_REDUCE && (is_whole || !reduces_all_at_once(m));
-    if (!is_whole)
+    // The vectoriser does as well with a small sum that has no factors to share.
+    if (!is_whole && (c->right || s->kind == SCHEDULE_MATRIX))
         return false;
     if (s->kind == SCHEDULE_MATRIX)
         return c->spelling == WRITTEN_MMUL && s->left == c->left &&
                written_count(&c->reduced) == axes_count(&c->reduced);
     // Vectors keep to the last axis of the result, unless that is short.
     const TensorAxis *last = vec_last(m->parallel);
-    bool is_out = are_unrolled(&c->reduced) || axes_count(&c->reduced) <= FEW_WRITTEN_TERMS;
-    return s->kind == SCHEDULE_WRITTEN_OUT && is_out && !s->packs && !s->offset &&
+    return s->kind == SCHEDULE_WRITTEN_OUT && are_short(&c->reduced) && !s->packs && !s->offset &&
            (axes_have(&s->columns, last) || last->length <= LEAST_ROWS);
 }
 
@@ -413,6 +420,9 @@ ContractionSchedule choose_schedule(TensorBuilder *t, const Contraction *c, cons
         consider_columns(&search, terms, parallel->items[i]);
     search.best.gains = search.best_cycles < INFINITY && !is_written(&search.m, &search.best) &&
                         takes_outer_loop(&search);
+    const Axes *columns = &search.best.columns;
+    search.best.turns = columns->count && !axes_have(columns, vec_last(parallel)) &&
+                        vec_last(parallel)->length > LEAST_ROWS;
     // A product that gains nothing still lets the statements around it move.
     return search.best.gains || search.best.kind == SCHEDULE_MATRIX ? search.best : plain;
 }

@@ -332,7 +332,7 @@ static const Tensor *pad_factor(TensorBuilder *t, const Domain *domain, Op *fill
         indices[i] = index_of_axis(t, axes.items[i]);
         array = place < 0 ? array : build_padding(t, bounds[place], array, i, filler, &indices[i]);
     }
-    const Tensor *leaf = build_packed_leaf(t, "padded", array, indices);
+    const Tensor *leaf = tensor_leaf(t, build_packed(t, "padded", array), NULL, indices);
     return leaf ? tensor_convert(t, factor->element, leaf) : NULL;
 }
 

@@ -88,7 +88,7 @@ const Tensor *raise_widened(Raiser *r, const Op *load, const TensorIndex *at) {
         indices[i].start.offset = -index_reach(&table.form).low;
         note_border(r, &table.form);
     }
-    return build_packed_leaf(&r->t, "padded", array, indices);
+    return tensor_leaf(&r->t, build_packed(&r->t, "padded", array), NULL, indices);
 }
 
 // Whether `later`, in a trip that runs `first`, can't run.

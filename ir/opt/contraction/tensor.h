@@ -138,9 +138,8 @@ const Tensor *build_padded_leaf(TensorBuilder *t, const Tensor *leaf, const Tens
 bool build_leaf_view(TensorBuilder *t, const Tensor *leaf, View *view, Axes *axes);
 // A local with the shape of `shape`.
 Variable *build_local(TensorBuilder *t, const char *name, Element element, const Type *shape);
-// A leaf of a new local that holds `array`, and is never forwarded. NULL as for tensor_leaf().
-const Tensor *build_packed_leaf(TensorBuilder *t, const char *name, Op *array,
-                                const TensorIndex *indices);
+// A new local that holds `array`, and is never forwarded.
+Variable *build_packed(TensorBuilder *t, const char *name, Op *array);
 // Begins a loop over every `step`th entry from `begin` to `end`, and gives its counter as an i64.
 // The builder is left inside it.
 Op *build_counter(TensorBuilder *t, int64_t begin, int64_t end, int64_t step);

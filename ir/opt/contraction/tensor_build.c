@@ -180,12 +180,11 @@ Variable *build_local(TensorBuilder *t, const char *name, Element element, const
     return local;
 }
 
-const Tensor *build_packed_leaf(TensorBuilder *t, const char *name, Op *array,
-                                const TensorIndex *indices) {
+Variable *build_packed(TensorBuilder *t, const char *name, Op *array) {
     Variable *local = build_local(t, name, array->type->element, array->type);
     local->packed = true;
     build_store(&t->builder, local, NULL, array);
-    return tensor_leaf(t, local, NULL, indices);
+    return local;
 }
 
 Op *build_counter(TensorBuilder *t, int64_t begin, int64_t end, int64_t step) {
