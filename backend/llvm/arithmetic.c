@@ -226,6 +226,12 @@ LLVMValueRef arithmetic_op(const Code *code, const Op *op, const LLVMValueRef *o
     LLVMValueRef c = op->operand_count > 2 ? operands[2] : NULL;
     // LLVM needs to know that an index doesn't wrap before it vectorises a loop of scalars.
     bool no_wrap = op->exact && is_signed(element);
+    // Nor can it always see that a dividend isn't negative, which leaves only a shift or a mask.
+    if ((op->kind == OP_DIV || op->kind == OP_REM) && element_is_integer(element) &&
+        op->operands[0]->range.low >= 0 && op_is_uniform(op->operands[1]) &&
+        op->operands[1]->range.low > 0 &&
+        __builtin_popcountll((uint64_t)op->operands[1]->range.low) == 1)
+        return (op->kind == OP_DIV ? LLVMBuildUDiv : LLVMBuildURem)(code->builder, a, b, "");
     switch (op->kind) {
     case OP_EQ:
     case OP_NE:

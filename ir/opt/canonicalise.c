@@ -288,6 +288,18 @@ static void canonicalise_statement(Canonicaliser *r, const Op *old, Op *const *o
         }
         return;
     }
+    Op *inverse = old->kind == OP_SCATTER
+                      ? inverse_permutation(r->builder.ir, operands[1], view->type->dims[0])
+                      : NULL;
+    if (inverse) {
+        Op *gathered[] = {operands[0], inverse};
+        Op *value =
+            simplify(&r->builder, &(Op){.kind = OP_GATHER, .type = view->type, .operand_count = 2},
+                     gathered, NULL);
+        value = value ? value : build_gather(&r->builder, operands[0], inverse);
+        canonicalise_statement(r, &(Op){.kind = OP_STORE}, &value, variable, view);
+        return;
+    }
     if (old->kind == OP_STORE && is_current(r, operands[0]) &&
         operands[0]->access.variable == variable && view_equal(operands[0]->access.view, view))
         return;

@@ -1,6 +1,7 @@
 #include "ir/opt/if_convert.h"
 
 #include "ir/build.h"
+#include "ir/opt/alias.h"
 #include "ir/opt/loop/loop_analysis.h"
 #include "ir/opt/rewrite.h"
 
@@ -103,6 +104,10 @@ static void flatten(Builder *builder, const Op *branch) {
         }
 }
 
+static bool is_quick(const Op *op) {
+    return is_cheap(op) && op->kind != OP_DIV && op->kind != OP_REM && op->kind != OP_SQRT;
+}
+
 // The one integer or bool local that a short branch sets, if it does nothing else.
 static const Variable *chosen_variable(const Op *branch, int *sides) {
     const Variable *chosen = NULL;
@@ -110,7 +115,7 @@ static const Variable *chosen_variable(const Op *branch, int *sides) {
         bool stores = false;
         vec_each (item, &branch->blocks[side]) {
             const Op *op = *item;
-            if (is_cheap(op) && op->kind != OP_DIV && op->kind != OP_REM && op->kind != OP_SQRT)
+            if (is_quick(op))
                 continue;
             const Variable *variable = op->kind == OP_STORE ? op->access.variable : NULL;
             if (!variable || (chosen && chosen != variable) || variable->type->rank ||
@@ -124,6 +129,30 @@ static const Variable *chosen_variable(const Op *branch, int *sides) {
     return branch->blocks[0].count + branch->blocks[1].count <= MOST_CHOICE_OPS ? chosen : NULL;
 }
 
+// Whether both sides only work out a scalar, and end by storing it in one place.
+static bool chooses_element(const Op *branch) {
+    const Op *stores[2];
+    for (int side = 0; side < 2; side++) {
+        const Block *block = &branch->blocks[side];
+        if (!block->count || block->count > MOST_CHOICE_OPS || vec_last(block)->kind != OP_STORE)
+            return false;
+        stores[side] = vec_last(block);
+        vec_each (op, block)
+            if (*op != stores[side] && !is_quick(*op))
+                return false;
+    }
+    const Variable *variable = stores[0]->access.variable;
+    for (int i = 0; i < branch->blocks[1].count - 1; i++) {
+        const Op *op = branch->blocks[1].items[i];
+        if (op->kind == OP_LOAD && op->access.variable == variable &&
+            !views_disjoint(op->access.view, stores[0]->access.view))
+            return false;
+    }
+    return variable == stores[1]->access.variable && variable->type->rank &&
+           !stores[0]->access.view->type->rank && !stores[1]->access.view->type->rank &&
+           view_within(stores[0]->access.view, stores[1]->access.view, variable->type, &(View){0});
+}
+
 static bool was_just_stored(const Block *block, const Variable *variable) {
     for (int at = block->count - 1; at >= 0 && at >= block->count - MOST_FLATTENED_OPS; at--)
         if (block->items[at]->kind == OP_STORE && block->items[at]->access.variable == variable)
@@ -134,9 +163,11 @@ static bool was_just_stored(const Block *block, const Variable *variable) {
 static bool flatten_choice(Rewriting *rewriting, Op *op) {
     rewrite_inside(rewriting, op);
     int sides = 0;
-    const Variable *variable =
-        op->kind == OP_IF && !branch_is_unlikely(op) ? chosen_variable(op, &sides) : NULL;
-    if (!variable || (sides < 2 && !was_just_stored(rewriting->builder.block, variable)))
+    if (op->kind != OP_IF || branch_is_unlikely(op))
+        return false;
+    const Variable *variable = chosen_variable(op, &sides);
+    if (variable ? sides < 2 && !was_just_stored(rewriting->builder.block, variable)
+                 : !chooses_element(op))
         return false;
     flatten(&rewriting->builder, op);
     return true;

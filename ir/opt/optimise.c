@@ -16,6 +16,7 @@
 #include "ir/opt/narrow.h"
 #include "ir/opt/recurrence/distribute.h"
 #include "ir/opt/recurrence/promote.h"
+#include "ir/opt/recurrence/skew.h"
 #include "ir/opt/recurrence/strip_rows.h"
 #include "ir/opt/recurrence/totals.h"
 #include "ir/opt/returns.h"
@@ -105,6 +106,13 @@ Function *optimise_for_cpu(Ir *ir, const Function *function, const Constant *con
 }
 
 Function *optimise_recurrences(Ir *ir, Function *optimised, VectorUnit unit) {
-    return distribute_loops(ir, optimised) ? optimise_for_cpu(ir, optimised, NULL, unit)
-                                           : optimised;
+    if (distribute_loops(ir, optimised))
+        optimised = optimise_for_cpu(ir, optimised, NULL, unit);
+    if (!skew_loops(ir, optimised))
+        return optimised;
+    Optimiser o = {.ir = ir, .unit = unit};
+    o.inlining.arena = &o.scratch;
+    optimised = canonicalise_function(&o, optimised, NULL);
+    arena_free(&o.scratch);
+    return optimised;
 }

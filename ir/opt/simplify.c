@@ -384,6 +384,20 @@ Op *simplify(Builder *builder, const Op *op, Op *const *operands, const View *vi
     return simple ? simple : simplify_commuting(builder, op->kind, b, a);
 }
 
+Op *inverse_permutation(Ir *ir, const Op *indices, int64_t count) {
+    if (indices->kind != OP_CONSTANT || indices->type->rank != 1 || indices->type->count != count ||
+        !range_proves_index(indices, count - 1))
+        return NULL;
+    int32_t *inverse = arena_array(ir->arena, int32_t, count);
+    for (int32_t i = 0; i < count; i++)
+        inverse[constant_at(indices->constant, i).i] = i;
+    for (int64_t i = 0; i < count; i++)
+        if (constant_at(indices->constant, inverse[i]).i != i)
+            return NULL;
+    return build_constant(
+        ir, constant_array(ir, type_with_element(ir, indices->type, ELEMENT_I32), inverse));
+}
+
 Op *simplify_by_range(Ir *ir, Op *value) {
     if (value->kind == OP_CONSTANT || element_is_float(value->type->element) ||
         value->range.low != value->range.high)

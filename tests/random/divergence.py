@@ -215,6 +215,50 @@ class Divergence:
             self.lines.append(pick(["", "", "", "if i == 9 + (k & 3) { break; }"]))
         self.lines.append(f"total += sum(reshape(f, {30 * width}) * iota({30 * width}));")
 
+    @part
+    def sweep(self):
+        """Each element is made from its neighbours, some of which are new."""
+        pick, rows = self.choose.pick, self.choose.pick([8, 11])
+        self.lines.append(f"var g = reshape(i32(x[0][iota({(rows + 4) * 68}) % 16]), {rows + 4}, 68);")
+
+        def near():
+            return f"g[i + {pick([2, 2, 1, 1, 0, 3])}, j + {self.choose.below(5)}]"
+
+        with self.braces(f"for i in 0..{rows}"), self.braces("for j in 0..64"):
+            self.lines.append(pick([
+                f"g[i + 2, j + 2] = g[i + 2, j + 1] / 2 + {near()} - {near()} + i;",
+                f"let v = g[i + 2, j + 2] / 3; g[i + 2, j + 3] += v; {near()} -= v; total = v;",
+                f"if {near()} > 0 {{ g[i + 2, j + 2] = {near()} + j; }} "
+                f"else {{ g[i + 2, j + {pick([2, 2, 1])}] = g[i + 2, j + 1] - {near()}; }}"]))
+        self.lines.append(f"total += sum(reshape(g, {(rows + 4) * 68}) * iota({(rows + 4) * 68}));")
+
+    @part
+    def search(self):
+        """The best of the entries that qualify, perhaps known only by its place."""
+        pick, at = self.choose.pick, self.name()
+        self.lines.append(f"let c = {self.element}(x[0] >> {pick([0, 12])});")
+        self.lines.append(f"var {at} = {pick(['0', 'k & 15', f'(k & 15) - {int(self.faults)}'])};")
+        self.lines.append("var best = c[3];")
+        order, extra = pick(["<", ">", "<=", ">="]), pick(["x[0, j] & 3 == 0", "j > 9", "best > 0"])
+        with self.braces(f"for j in 0..{self.count}"):
+            self.lines.append(pick([
+                f"if c[j] {order} c[{at}] {{ {at} = j; }}",
+                f"if c[j] {order} c[{at}] {{ total += 1; }} else {{ {at} = j; }}",
+                f"if {extra} && c[j] {order} best {{ best = c[j]; {at} = j; }}",
+                f"if c[j] {order} best && {extra} {{ {at} = j; best = c[j]; }}"]))
+        self.lines.append(f"total += {at} + i32(best);")
+
+    @part
+    def permute(self):
+        """Stores at places that follow from the counter, and swaps between two halves."""
+        pick, count = self.choose.pick, self.count
+        with self.braces(f"for j in 0..{pick([count, count, count // 2])}"):
+            place = pick([f"j * {pick([11, 11, 2])} % {count}", f"{count - 1} - j", "j / 2",
+                          f"(j % 2 * {count // 2} + j / 2) % {count}"])
+            self.lines.append(pick([
+                f"y[0, {place}] = i32(x[0, j]) + j;",
+                f"y[0, j] += j; let v = y[0, j]; y[0, j] = y[0, {place}]; y[0, {place}] = v;"]))
+
     def program(self):
         self.lines.append(f"let shift = {self.choose.pick(['k % 5', 'k % 80', 'k', 'k % 5'])};")
         self.lines.append("var total = 0;")
@@ -223,7 +267,8 @@ class Divergence:
             self.body("x", "y")
         else:
             for kind in self.choose.pick([[self.pixels]] * 3 + [[self.pixels, self.relax]] + [
-                    [self.crop], [self.sift], [self.crop, self.sift], [self.fill]]):
+                    [self.crop], [self.sift], [self.crop, self.sift], [self.fill],
+                    [self.sweep], [self.search, self.permute]]):
                 kind()
         self.lines.append("y += total;")
         shape = "" if self.fires else frame

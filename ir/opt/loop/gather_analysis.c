@@ -92,14 +92,18 @@ GatheredWord gathered_word(const VectorLoop *analysis, const Op *read, int64_t o
     return (GatheredWord){offset - OWN + first, needed / bytes};
 }
 
-// Such indices become constants, and their gathers shuffles.
-static bool follows_counter(const VectorLoop *analysis, const Op *op, int *budget) {
+static bool is_made_of_counter(const VectorLoop *analysis, const Op *op, int *budget) {
     if (op == analysis->loop || op->kind == OP_CONSTANT)
         return true;
-    bool follows = --*budget >= 0 && op_is_elementwise(op->kind);
+    bool follows = --*budget >= 0 && (op_is_elementwise(op->kind) || op->kind == OP_VIEW);
     for (int i = 0; follows && i < op->operand_count; i++)
-        follows = follows_counter(analysis, op->operands[i], budget);
+        follows = is_made_of_counter(analysis, op->operands[i], budget);
     return follows;
+}
+
+bool follows_counter(const VectorLoop *analysis, const Op *index) {
+    enum { MOST_VISITS = 256 };
+    return is_made_of_counter(analysis, index, &(int){MOST_VISITS});
 }
 
 bool gathers_from_row(const VectorLoop *analysis, const Op *read, Movement movement) {
@@ -110,7 +114,7 @@ bool gathers_from_row(const VectorLoop *analysis, const Op *read, Movement movem
     return source->dims[movement.axis] > LOOKED_UP_ENTRIES && read->kind == OP_LOAD &&
            type_bytes(read->type) <= WORD_BYTES &&
            (source->rank == 1 || role_is_read_only(read->access.variable->role)) &&
-           !follows_counter(analysis, along->start, &(int){64}) &&
+           !follows_counter(analysis, along->start) &&
            gathered_word(analysis, read, flat_place(read).offset).elements > 1;
 }
 

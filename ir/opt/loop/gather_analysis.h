@@ -19,6 +19,8 @@ typedef struct {
 FlatPlace flat_place(const Op *read);
 // From that place to one of the view's elements, which are counted in C order.
 int64_t flat_offset(const Op *read, int64_t element);
+// Whether an index is a constant for each trip, which makes its gather or scatter a shuffle.
+bool follows_counter(const VectorLoop *analysis, const Op *index);
 // Whether a MOVES_FREELY goes by its flat place, and not by an index along one axis.
 bool gathers_from_row(const VectorLoop *analysis, const Op *read, Movement movement);
 // The word that has the element at this offset.

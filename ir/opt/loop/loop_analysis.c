@@ -310,12 +310,24 @@ static bool find_footprint(const LoopAnalysis *analysis, const View *view, int a
     return f->scale;
 }
 
+// All that it may pick along an axis, in any trip.
+static Range whole_reach(const View *view, int axis) {
+    const Op *start = view->axes[axis].start;
+    Range extent = view_extent(view, axis), own = start ? start->range : (Range){0, 0};
+    return !start || fits_i32(start) ? (Range){own.low + extent.low, own.high + extent.high}
+                                     : (Range){INT64_MIN, INT64_MAX};
+}
+
 // Whether some axis keeps what `a` picks in one trip from what `b` picks in any other. Along it,
 // the two move in step, and no entry of one is a whole number of steps from an entry of the other:
 // `x[2 * i]` and `x[2 * i + 1]` never meet, and `x[4 * i + j]` for j up to 3 meets only itself.
+// Or they keep to different parts of it.
 static bool other_trips_miss(const LoopAnalysis *analysis, const View *a, const View *b) {
     const Op *loop = analysis->loop;
     for (int axis = 0; axis < a->source_rank; axis++) {
+        Range left = whole_reach(a, axis), right = whole_reach(b, axis);
+        if (left.high < right.low || right.high < left.low)
+            return true;
         Footprint first, second;
         Range gap;
         if (!find_footprint(analysis, a, axis, &first) ||

@@ -2,13 +2,14 @@
 // such as the old counter, is turned into a sum where it stands, so that its users need no change.
 #include "ir/opt/loop/normalise.h"
 
+#include "ir/copy.h"
 #include "ir/opt/loop/hoist.h"
 #include "ir/opt/rewrite.h"
 #include "support/integer.h"
 
 #include <math.h>
 
-enum { MOST_ADDITIONS = 16, MOST_SEARCHED_OPS = 64 };
+enum { MOST_ADDITIONS = 16, MOST_SEARCHED_OPS = 64, MOST_CASES = 3 };
 
 static Op *number(const Builder *builder, int64_t value) {
     return build_integer(builder->ir, ELEMENT_I32, value);
@@ -238,7 +239,8 @@ static bool end_at_break(Builder builder, const LoopAnalysis *loop, Op *op) {
 typedef struct {
     VEC(Op *) divisions; // quotients and remainders of the counter
     int64_t least;       // of their divisors
-    bool adds_up;        // else the vectoriser does well with the loop as it is
+    bool adds_up;
+    bool has_cases; // a remainder by a small number picks rows or branches
 } CounterUses;
 
 // Whether a store's value is made straight from what it replaces.
@@ -260,6 +262,7 @@ static void find_divisions(Arena *arena, const LoopAnalysis *loop, const Block *
         if ((op->kind == OP_DIV || op->kind == OP_REM) && op->operands[0] == loop->loop &&
             op->operands[1]->kind == OP_CONSTANT && op->operands[1]->range.low > 1) {
             vec_push(arena, &uses->divisions, op);
+            uses->has_cases |= op->kind == OP_REM && op->operands[1]->range.low <= MOST_CASES;
             uses->least = min64(uses->least, op->operands[1]->range.low);
         }
         uses->adds_up |= op->kind == OP_REDUCE || (op->kind == OP_STORE && updates(op));
@@ -273,8 +276,9 @@ static bool divide_counter(Arena *arena, Builder builder, const LoopAnalysis *lo
     CounterUses uses = {.least = INT32_MAX};
     find_divisions(arena, loop, &op->blocks[0], &uses);
     int64_t least = uses.least, end = constant_trips(op) * op->step;
-    if (!uses.divisions.count || !uses.adds_up || op->range.low || least % op->step ||
-        end % least || end > INT32_MAX)
+    // Otherwise the vectoriser does well with the loop as it is.
+    if (!uses.divisions.count || !(uses.adds_up || uses.has_cases) || op->range.low ||
+        least % op->step || end % least || end > INT32_MAX)
         return false;
     Block body = op->blocks[0];
     Op *high = build_for(&builder, number(&builder, 0), number(&builder, end / least), 1);
@@ -301,6 +305,81 @@ static bool divide_counter(Arena *arena, Builder builder, const LoopAnalysis *lo
     return true;
 }
 
+// Searches that keep only a place.
+
+// The load of `x[at]`, if that is the loop's one look at a variable that it sets to its counter.
+static Op *find_kept_element(const LoopAnalysis *loop, const VariableAccesses *used) {
+    const Op *at = used->accesses.items[0], *store = vec_last(&used->accesses);
+    if (used->accesses.count != 2 || used->variable->type->rank || at->kind != OP_LOAD ||
+        store->kind != OP_STORE || store->operands[0] != loop->loop ||
+        loop_parent(loop, store)->kind != OP_IF ||
+        loop_parent(loop, loop_parent(loop, store)) != loop->loop)
+        return NULL;
+    const Op *test = loop_parent(loop, store)->operands[0];
+    for (int side = 0; (test->kind == OP_LT || test->kind == OP_LE) && side < 2; side++) {
+        Op *kept = test->operands[side];
+        const Op *next = test->operands[!side];
+        if (kept->kind != OP_LOAD || next->kind != OP_LOAD || !loop_contains(loop, kept) ||
+            !loop_contains(loop, next) || kept->access.variable != next->access.variable ||
+            loop_changes(loop, kept->access.variable))
+            continue;
+        View view = *kept->access.view;
+        int moved = 0;
+        for (int axis = 0; axis < view.source_rank; axis++) {
+            const Op *own = view.axes[axis].start, *other = next->access.view->axes[axis].start;
+            if (own && other && own->kind == OP_CONVERT && own->operands[0] == at &&
+                other->kind == OP_CONVERT && other->operands[0] == loop->loop) {
+                view.axes[axis].start = (Op *)other;
+                moved++;
+            } else if (own && loop_variance(loop, own) != VARIANCE_INVARIANT) {
+                return NULL;
+            }
+        }
+        if (moved == 1 && view_equal(&view, next->access.view))
+            return kept;
+    }
+    return NULL;
+}
+
+// Only the first trip can fail the check of `at`, and it does so before any other effect.
+static bool keep_element(Arena *arena, Builder builder, const LoopAnalysis *loop, Op *op,
+                         const VariableAccesses *used) {
+    Op *kept = find_kept_element(loop, used);
+    if (!kept)
+        return false;
+    const Op *at = used->accesses.items[0], *branch = loop_parent(loop, vec_last(&used->accesses)),
+             *check = NULL;
+    for (Op **item = op->blocks[0].items; *item != kept; item++) {
+        if (op_has_effect(*item) &&
+            (check || (*item)->kind != OP_CHECK_INDEX || (*item)->operands[0] != at))
+            return false;
+        check = op_has_effect(*item) ? *item : check;
+    }
+    if (!check || op->range.low < 0 || op->range.high > check->check.last)
+        return false;
+    Copies first = {.arena = arena};
+    copies_set(&first, op, op->operands[0]);
+    Op *element = NULL;
+    for (Op **item = op->blocks[0].items; copies_get(&first, kept) == kept; item++)
+        element = copy_op(&builder, &first, *item);
+    Variable *best = build_variable(&builder, kept->access.variable->name, ROLE_LOCAL, kept->type);
+    build_store(&builder, best, NULL, element);
+    View whole = view_whole(kept->type);
+    kept->access.variable = best;
+    kept->access.view = arena_copy(builder.ir->arena, &whole, sizeof whole);
+    kept->operand_count = 0;
+    const Op *test = branch->operands[0];
+    Builder inside = builder;
+    inside.block = &branch->blocks[loop_side(loop, vec_last(&used->accesses))];
+    build_store(&inside, best, NULL, test->operands[test->operands[0] == kept]);
+    Block body = op->blocks[0];
+    inside.block = op->blocks;
+    *inside.block = (Block){0};
+    move_ops(&inside, &body, check);
+    vec_push(builder.ir->arena, builder.block, op);
+    return true;
+}
+
 static bool normalise_op(Rewriting *rewriting, Op *op) {
     rewrite_inside(rewriting, op);
     if (op->kind == OP_LOOP)
@@ -311,6 +390,9 @@ static bool normalise_op(Rewriting *rewriting, Op *op) {
     const LoopAnalysis *loop = analyse_loop(rewriting->arena, op);
     if (loop->jumps)
         return end_at_break(rewriting->builder, loop, op);
+    vec_each (used, &loop->variables)
+        if (keep_element(rewriting->arena, rewriting->builder, loop, op, *used))
+            return true;
     return replace_inductions(rewriting->arena, rewriting->builder, loop, op) ||
            divide_counter(rewriting->arena, rewriting->builder, loop, op);
 }

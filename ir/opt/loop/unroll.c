@@ -5,6 +5,7 @@
 #include "ir/opt/loop/unroll.h"
 
 #include "ir/copy.h"
+#include "ir/opt/alias.h"
 #include "ir/opt/loop/loop_analysis.h"
 #include "ir/opt/loop/register_block_analysis.h"
 #include "ir/opt/rewrite.h"
@@ -40,6 +41,15 @@ static bool is_loaded(const Block *block, const Op *store) {
     return false;
 }
 
+// If it is read at other places too, as by a stencil, trips that are written out don't join.
+static bool is_only_updated(const LoopAnalysis *loop, const Op *store) {
+    vec_each (access, &loop_accesses(loop, store->access.variable)->accesses)
+        if (!view_equal((*access)->access.view, store->access.view) &&
+            !views_disjoint((*access)->access.view, store->access.view))
+            return false;
+    return true;
+}
+
 // The side of a branch that ends in a break, if it is the only one. Otherwise -1.
 static int breaking_side(const Op *op) {
     bool breaks[2] = {0};
@@ -69,8 +79,8 @@ static void analyse_block(const LoopAnalysis *loop, const Block *block, LoopBody
             body->stores++;
             body->scalar &= type->count <= FEW_ELEMENTS;
             bool accumulates = loop_view_is_fixed(loop, op->access.view) && is_loaded(block, op);
-            body->accumulates |=
-                accumulates && type_bytes(type) > REGISTER_BYTES && !op->access.variable->packed;
+            body->accumulates |= accumulates && type_bytes(type) > REGISTER_BYTES &&
+                                 !op->access.variable->packed && is_only_updated(loop, op);
             body->regroups |= accumulates && type->element == ELEMENT_I32 &&
                               type_bytes(type) >= VECTOR_BYTES && block->count <= ONE_TERM_OPS;
         } else if (op->kind == OP_IF || op->kind == OP_CHECK_INDEX) {

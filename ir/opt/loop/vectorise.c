@@ -156,9 +156,11 @@ static void vectorise_recurrence(TripGroup *group, const Recurrence *recurrence)
     Op *first = build_load(&group->builder, recurrence->load->access.variable, &view), *before;
     Op *after = build_recurrence(&group->builder, recurrence, first, terms, &before);
     copies_set(&group->copies, recurrence->load, before);
-    // These two are done, though they may have no value that anything uses.
+    // These are done, though they may have no value that anything uses.
     if (recurrence->update)
         copies_set(&group->copies, recurrence->update, after ? after : before);
+    if (recurrence->has_condition)
+        copies_set(&group->copies, recurrence->statement->operands[0], before);
     if (recurrence->statement)
         copies_set(&group->copies, recurrence->statement, before);
 }

@@ -257,7 +257,9 @@ void vectorise_store(TripGroup *group, const Op *op, const Guard *guard) {
     View one = view_in_row(group->analysis, op);
     Op *value = widened(group, op->operands[0]);
     int axis = trip_axis(group, one.type->rank);
-    if (!accesses_own(group->analysis, op)) {
+    if (!accesses_own(group->analysis, op) && movement.kind == MOVES_FREELY) {
+        store_scattered(group, op, movement.axis, turned(group, value, true));
+    } else if (!accesses_own(group->analysis, op)) {
         store_guarded(group, variable, group_view(group, &one, movement),
                       turned(group, value, true), 0, guard);
     } else if (movement.axis < 0) {

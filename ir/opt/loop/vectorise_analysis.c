@@ -234,6 +234,18 @@ static bool can_pick(const VectorLoopWalk *walk, const Op *op, const Movement *m
            entries_of(walk->analysis, op, movement) * view.type->count <= MOST_PICKED_ENTRIES;
 }
 
+// A store that each trip makes once, at a place that is known, to a variable that it doesn't load.
+static bool is_scatter(const VectorLoop *analysis, const Op *op) {
+    if (op->kind != OP_STORE || !analysis->for_cpu || analysis->has_inner_loop ||
+        analysis->strays || analysis->trips < LONG_TRIPS ||
+        loop_parent(analysis->facts, op) != analysis->loop ||
+        loop_accesses(analysis->facts, op->access.variable)->accesses.count > 1)
+        return false;
+    Movement movement = access_movement(analysis, op);
+    return movement.kind == MOVES_FREELY && is_plain_gather(op->access.view, &movement) &&
+           follows_counter(analysis, op->access.view->axes[movement.axis].start);
+}
+
 // An inner loop would repeat a slow, scattered access; it is better left to run along its own axis.
 static bool is_worthwhile(const VectorLoopWalk *walk, const Op *op, const Movement *movement) {
     const VectorLoop *analysis = walk->analysis;
@@ -245,6 +257,8 @@ static bool is_worthwhile(const VectorLoopWalk *walk, const Op *op, const Moveme
         return false;
     if (movement->kind != MOVES_EVENLY && accesses_own(analysis, op))
         return can_pick(walk, op, movement);
+    if (is_scatter(analysis, op))
+        return true;
     if (movement->kind != MOVES_EVENLY && (op->kind == OP_STORE || analysis->turns))
         return false;
     if (movement->kind == MOVES_SLIDING && analysis->serial)
@@ -276,7 +290,8 @@ static bool check_access(VectorLoopWalk *walk, const Op *op) {
         movement.axis >= 0 && !is_free && !walk->recurs && jumps_in_long_loop(walk, op);
     analysis->gathers |= is_free && !is_own;
     analysis->picks |= is_free && is_own;
-    analysis->gathers_words |= is_free && !is_own && gathers_from_row(analysis, op, movement);
+    analysis->gathers_words |=
+        is_free && !is_own && op->kind != OP_STORE && gathers_from_row(analysis, op, movement);
     analysis->shifts |= movement.kind == MOVES_ASTRAY;
     walk->is_speculative |= is_free && (is_own || movement.count > 1 ||
                                         (analysis->has_inner_loop && !analysis->serial));
@@ -443,13 +458,16 @@ static bool find_pivot(Arena *arena, VectorLoop *analysis, const VariableAccesse
 static bool has_independent_trips(Arena *arena, VectorLoop *analysis) {
     enum { MOST_ACCESSES = 64 }; // of a stored variable, since each pair is compared
     const Op *total = NULL;
-    bool gains = false;
+    bool gains = false, scatters = false;
     vec_each (item, &analysis->facts->variables) {
         const VariableAccesses *used = *item;
         if (!used->is_stored || is_private_to_trip(analysis, used->variable))
             continue;
         if (used->accesses.count > MOST_ACCESSES)
             return false;
+        scatters |= is_scatter(analysis, used->accesses.items[0]);
+        if (is_scatter(analysis, used->accesses.items[0]))
+            continue;
         const Op *store = loop_carried_dependence(analysis->facts, used);
         if (store && !analysis->pivot && find_pivot(arena, analysis, used))
             continue;
@@ -466,7 +484,7 @@ static bool has_independent_trips(Arena *arena, VectorLoop *analysis) {
         total = recurrence->is_plain_total ? store : total;
         gains |= !recurrence->is_plain_total;
     }
-    if (analysis->pivot && analysis->recurrences.count)
+    if (analysis->pivot && (analysis->recurrences.count || scatters))
         return refuse(analysis, REFUSED_DEPENDENCE, analysis->pivot);
     return gains || !total || refuse(analysis, REFUSED_DEPENDENCE, total);
 }
@@ -521,10 +539,10 @@ static bool fits(Ir *ir, Arena *arena, const int *accesses, VectorLoop *analysis
     analysis->only_sums &= !walk.is_speculative && !analysis->lanes_last;
     analysis->only_sums &=
         !walk.scatters && !analysis->slides && analysis->widest <= FEW_SUMMED_ELEMENTS;
+    bool is_small_matrix = for_cpu && analysis->lanes_last && walk.reduces_inside &&
+                           loop->step == 1 && analysis->trips >= LONG_TRIPS;
     if (analysis->widest >
-            (analysis->picks || (for_cpu && analysis->lanes_last && analysis->trips >= LONG_TRIPS)
-                 ? MOST_PICKED_ENTRIES
-                 : FEW_ELEMENTS) &&
+            (analysis->picks || is_small_matrix ? MOST_PICKED_ENTRIES : FEW_ELEMENTS) &&
         !analysis->only_sums && !(analysis->slides && walk.reduces))
         return false;
     return has_independent_trips(arena, analysis);

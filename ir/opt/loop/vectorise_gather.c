@@ -41,18 +41,30 @@ static Op *build_safe_gather(TripGroup *group, Op *table, Op *indices) {
     return build_gather(builder, table, indices);
 }
 
-static Op *gather_along(TripGroup *group, const Op *op, int axis) {
+// An access with all the entries of one axis, which comes first.
+static View every_entry(TripGroup *group, const Op *op, int axis) {
     View table = *op->access.view;
-    Op *indices = lane_indices(group, &table.axes[axis]);
     for (int i = 0; i < table.source_rank; i++) {
         table.axes[i].start = i == axis ? NULL : first_start(group, table.axes[i].start);
         table.axes[i].axis += table.axes[i].axis >= 0;
     }
     table.axes[axis] = (ViewAxis){.step = 1};
-    Type shape = *with_trips_at(group, op->type, 0);
+    Type shape = *with_trips_at(group, table.type, 0);
     shape.dims[0] = op_view_source(op)->dims[axis];
     table.type = type_array(group->builder.ir, shape.element, shape.rank, shape.dims);
+    return table;
+}
+
+static Op *gather_along(TripGroup *group, const Op *op, int axis) {
+    View table = every_entry(group, op, axis);
+    Op *indices = lane_indices(group, &op->access.view->axes[axis]);
     return build_safe_gather(group, read_source(group, op, &table), indices);
+}
+
+void store_scattered(TripGroup *group, const Op *op, int axis, Op *value) {
+    View table = every_entry(group, op, axis);
+    build_scatter(&group->builder, op->access.variable, &table,
+                  lane_indices(group, &op->access.view->axes[axis]), value);
 }
 
 // A window with gaps has to be copied to be one row, so that is done once, before all loops.

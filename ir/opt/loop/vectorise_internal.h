@@ -68,6 +68,7 @@ void move_rows(TripGroup *group, bool back);
 Op *lane_indices(TripGroup *group, const ViewAxis *along);
 // A MOVES_FREELY of what the trips share. Their axis comes first.
 Op *read_gathered(TripGroup *group, const Op *op, Movement movement);
+void store_scattered(TripGroup *group, const Op *op, int axis, Op *value);
 Op *vectorise_gather(TripGroup *group, const Op *op);
 
 // vectorise_control.c

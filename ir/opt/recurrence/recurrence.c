@@ -218,9 +218,23 @@ static bool find_total(Arena *arena, const LoopAnalysis *loop, const VariableAcc
            is_one_behind(loop, load->access.view, store->access.view);
 }
 
+static bool compares_kept(const LoopAnalysis *loop, const Op *test) {
+    for (int i = 0; (test->kind == OP_LT || test->kind == OP_LE) && i < 2; i++)
+        if (test->operands[i]->kind == OP_LOAD &&
+            loop_changes(loop, test->operands[i]->access.variable))
+            return true;
+    return false;
+}
+
 // The branch may store a few scalars, which the loop doesn't touch elsewhere but to compare one.
 static bool find_best(const LoopAnalysis *loop, const Op *branch, Recurrence *r) {
     const Op *test = branch->operands[0];
+    Op *eligible = NULL;
+    if (test->kind == OP_AND && count_uses(loop->loop, test) == 1) {
+        int side = !compares_kept(loop, test->operands[0]);
+        eligible = test->operands[!side];
+        test = test->operands[side];
+    }
     if (loop_parent(loop, branch) != loop->loop || branch->blocks[1].count ||
         (test->kind != OP_LT && test->kind != OP_LE) || count_uses(loop->loop, test) != 1)
         return false;
@@ -246,6 +260,11 @@ static bool find_best(const LoopAnalysis *loop, const Op *branch, Recurrence *r)
         r->stores[place] = op;
         r->terms[place] = op->operands[0];
     }
+    if (eligible && r->term_count == MOST_RECURRENCE_TERMS)
+        return false;
+    r->has_condition = eligible;
+    if (eligible)
+        r->terms[r->term_count++] = eligible;
     return r->load && r->load->type->element != ELEMENT_BOOL;
 }
 
@@ -281,8 +300,10 @@ static Op *build_beats(Builder *builder, const Recurrence *r, Op *value, Op *bes
 static void build_best(Builder builder, const Recurrence *r, Op *first, Op *const *terms) {
     Ir *ir = builder.ir;
     int64_t trips = terms[0]->type->dims[0];
-    Op *better = build_ternary(&builder, OP_SELECT, build_beats(&builder, r, terms[0], first),
-                               terms[0], first);
+    Op *eligible =
+        r->has_condition ? terms[r->term_count - 1] : build_integer(ir, ELEMENT_BOOL, true);
+    Op *beats = build_binary(&builder, OP_AND, eligible, build_beats(&builder, r, terms[0], first));
+    Op *better = build_ternary(&builder, OP_SELECT, beats, terms[0], first);
     Op *best = build_reduce(&builder, r->combine, better, 0);
     builder.block = &build_if(&builder, build_beats(&builder, r, best, first))->blocks[0];
     bool takes_last = r->update->kind == OP_LE;
@@ -291,12 +312,13 @@ static void build_best(Builder builder, const Recurrence *r, Op *first, Op *cons
         counts[trip] = trip;
     Op *none = build_integer(ir, ELEMENT_I32, takes_last ? -1 : trips);
     Op *places = build_ternary(
-        &builder, OP_SELECT, build_binary(&builder, OP_EQ, terms[0], best),
+        &builder, OP_SELECT,
+        build_binary(&builder, OP_AND, eligible, build_binary(&builder, OP_EQ, terms[0], best)),
         build_constant(ir, constant_array(ir, type_array(ir, ELEMENT_I32, 1, &trips), counts)),
         none);
     Op *place = build_reduce(&builder, takes_last ? OP_MAX : OP_MIN, places, 0);
     builder.block = &build_if(&builder, build_binary(&builder, OP_NE, place, none))->blocks[0];
-    for (int i = 0; i < r->term_count; i++) {
+    for (int i = 0; i < r->term_count - r->has_condition; i++) {
         View entry = view_index(ir, terms[i]->type, 0, 0);
         entry.axes[0].start = build_convert(&builder, ELEMENT_I64, place);
         entry = build_clamped_view(&builder, &entry, terms[i]->type);

@@ -37,6 +37,7 @@ typedef struct {
     Op *terms[MOST_RECURRENCE_TERMS];
     const Op *stores[MOST_RECURRENCE_TERMS];
     int term_count;
+    bool has_condition;  // of a best: the last term says which trips are compared at all
     bool is_plain_total; // LLVM vectorises a loop that has only these, and keeps them in registers
 } Recurrence;
 
