@@ -38,6 +38,11 @@ static void replace(Ir *ir, const Block *block, const Variable *local, const Op 
                 int own = whole->axes[axis].axis;
                 view.axes[axis] = own < 0 ? whole->axes[axis] : op->access.view->axes[own];
             }
+            // An axis of length 1 may have gone, and its start with it.
+            op->operand_count = op->kind == OP_LOAD ? 0 : op->kind == OP_STORE ? 1 : 2;
+            for (int axis = 0; axis < view.source_rank; axis++)
+                if (view.axes[axis].start)
+                    op->operands[op->operand_count++] = view.axes[axis].start;
             op->access.variable = copy->access.variable;
             op->access.view = arena_copy(ir->arena, &view, sizeof view);
         }
