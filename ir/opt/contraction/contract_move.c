@@ -68,6 +68,7 @@ static bool loads_may_move(Distribution *d, const Op *user, const Axes *reduced,
 
 static void begin_raising(Distribution *d, const Op *op) {
     d->r.loads.count = d->r.opened.count = d->r.bordered.count = 0;
+    d->r.has_guards = false;
     d->r.raised = (Map){0};
     d->r.budget = MOST_RAISED_OPS;
     d->r.t.builder.span = op->span;
@@ -106,7 +107,8 @@ static bool is_better_uncopied(const Distribution *d, const ContractionSchedule 
     const TensorAxis *row = s->columns.count ? vec_last(&s->columns) : NULL;
     return d->pass->unit.registers && row && row->length >= LONG_ROW &&
            axes_have(&d->r.bordered, row) && (s->kind != SCHEDULE_MATRIX || !s->rows.count) &&
-           axes_count(&s->reduced) <= FEW_WRITTEN_TERMS;
+           (d->r.has_guards ? axes_count(&s->reduced) <= FEW_WRITTEN_TERMS
+                            : are_short(&s->reduced));
 }
 
 // Adds the terms to `acc`, which may be NULL. `order` has all of their parallel axes. It gives NULL
@@ -282,10 +284,14 @@ typedef struct {
 static const Tensor *build_bounded_sum(Distribution *d, const Update *u, const Domain *inner,
                                        Contractions *sum) {
     TensorBuilder *t = &d->r.t;
+    // So few floats would wait for each addition, where a batch of firings could fill the lanes.
+    if (d->pass->unit.registers && element_is_float(u->stored->element) &&
+        axes_count(&u->order) * element_bytes(u->stored->element) <= d->pass->unit.register_bytes)
+        return NULL;
     Op *inexact = NULL;
     vec_each (bound, &inner->bounds)
         if (loop_parent(t->nest, u->store)->kind == OP_IF)
-            note_border(&d->r, &bound->form);
+            note_border(&d->r, &bound->form, true);
     vec_each (c, sum)
         if (!pad_factors(t, inner, c, u->stored, &inexact))
             return NULL;

@@ -30,6 +30,7 @@ typedef struct {
     VEC(const Op *) loads;  // of variables that may change
     VEC(const Op *) opened; // the stores whose work it takes over
     Axes bordered;          // along which it reads a copy with a wider border
+    bool has_guards;        // some of those are zeros for a guard, and not what an index picks
     Map raised;
     int budget;
 } Raiser;
@@ -69,7 +70,7 @@ const Type *expanded_type(Raiser *r, const Axes *loops, const Type *type);
 const Tensor *raise_widened(Raiser *r, const Op *load, const TensorIndex *at);
 // A load of a local that holds a constant, unless a guard has let it be set.
 const Tensor *raise_guarded(Raiser *r, const Op *load, const TensorIndex *at);
-void note_border(Raiser *r, const TensorIndex *form);
+void note_border(Raiser *r, const TensorIndex *form, bool is_guard);
 
 // raise_sum.c
 

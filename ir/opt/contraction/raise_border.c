@@ -86,7 +86,7 @@ const Tensor *raise_widened(Raiser *r, const Op *load, const TensorIndex *at) {
         array = swap_axes(builder, build_gather(builder, swap_axes(builder, array, i), picks), i);
         indices[i] = table.form;
         indices[i].start.offset = -index_reach(&table.form).low;
-        note_border(r, &table.form);
+        note_border(r, &table.form, false);
     }
     return tensor_leaf(&r->t, build_packed(&r->t, "padded", array), NULL, indices);
 }
@@ -143,14 +143,15 @@ const Tensor *raise_guarded(Raiser *r, const Op *load, const TensorIndex *at) {
     if (!value)
         return NULL;
     vec_each (bound, &domain.bounds)
-        note_border(r, &bound->form);
+        note_border(r, &bound->form, true);
     vec_each (access, &loop_accesses(r->t.nest, load->access.variable)->accesses)
         if (*access != load)
             vec_push(r->t.arena, &r->opened, *access);
     return value;
 }
 
-void note_border(Raiser *r, const TensorIndex *form) {
+void note_border(Raiser *r, const TensorIndex *form, bool is_guard) {
+    r->has_guards |= is_guard;
     vec_each (own, &form->steps)
         vec_push(r->t.arena, &r->bordered, own->axis);
 }
