@@ -237,6 +237,7 @@ static LoopStores raise_later_loops(Distribution *d, const Op *store, const Tens
                                     const Tensor *stored, TensorAxis *axis, Contractions *sum) {
     Raiser *r = &d->r;
     const Op *own = axis->loop, *parent = loop_parent(r->t.nest, own);
+    const Type *type = store->access.view->type;
     LoopStores stores = {0};
     if (!parent || r->takes_domains || lone_store(own) != store)
         return stores;
@@ -245,8 +246,7 @@ static LoopStores raise_later_loops(Distribution *d, const Op *store, const Tens
         if (loop->id <= own->id || (!op_has_effect(loop) && loop->kind != OP_LOAD))
             continue;
         const Op *later = constant_trips(loop) == axis->length ? lone_store(loop) : NULL;
-        if (!later || stores.count == MOST_ACCESSES ||
-            later->access.view->type != store->access.view->type)
+        if (!later || stores.count == MOST_ACCESSES || later->access.view->type != type)
             break;
         TensorAxis *its = pointer_map_get(&r->loop_axes, loop);
         *pointer_map_slot(r->t.arena, &r->loop_axes, loop) = axis;

@@ -18,7 +18,7 @@ static void domain_require(TensorBuilder *t, Domain *domain, const TensorIndex *
         unit = gcd64(unit, own->step);
     TensorIndex form = {0};
     vec_each (own, &index->steps)
-        vec_push(t->arena, &form.steps, (AxisStep){own->axis, own->step / unit});
+        vec_push(t->arena, &form.steps, (AxisStep){own->axis, own->step / max64(unit, 1)});
     Range reach = index_reach(&form);
     int64_t least = unit ? -floor_divide(offset, unit) : offset < 0;
     if (least <= reach.low)
