@@ -8,7 +8,6 @@
 
 enum {
     LINE_BYTES = 64,
-    LEVEL1_BYTES = 32 << 10,
     BLOCK_REGISTERS = 8, // of sums, which hide their latency
     SLOW_OPERATION = 16, // plain ones that take as long as a division
     SHUFFLED_STRIDE = 4, // lanes that lie further apart may be loaded one by one

@@ -3,6 +3,8 @@
 
 #include "ir/opt/contraction/contraction.h"
 
+enum { LEVEL1_BYTES = 32 << 10 };
+
 // A contraction on one target.
 typedef struct {
     TensorBuilder *t;

@@ -2,6 +2,7 @@
 // the one along the vectors: with the terms written out or in loops, and with the factors as they
 // lie, packed, or packed in pairs. The cheapest is built, however the sum was written.
 #include "ir/opt/contraction/contraction_internal.h"
+#include "ir/opt/recurrence/rows.h"
 #include "support/integer.h"
 
 #include <math.h>
@@ -370,6 +371,23 @@ static bool takes_outer_loop(const ScheduleSearch *search) {
     return !t->nest;
 }
 
+// Whether a loop around a loop adds up floats along the rows of a large factor, and uses each entry
+// once. The vectoriser transposes a few rows at a time, where a schedule would transpose them all.
+static bool sums_long_rows(const ContractionModel *m) {
+    const Contraction *c = m->c;
+    if (!m->is_cpu || !element_is_float(c->element) || m->parallel->count != 1 ||
+        c->reduced.count != 1)
+        return false;
+    const TensorAxis *row = m->parallel->items[0], *along = c->reduced.items[0];
+    bool is_large = false;
+    vec_each (leaf, &m->leaves)
+        is_large |= tensor_stride(*leaf, along) == 1 &&
+                    tensor_stride(*leaf, row) >= along->length &&
+                    row->length * along->length * element_bytes((*leaf)->element) > LEVEL1_BYTES;
+    return is_large && along->length <= MOST_ROW_ELEMENTS && row->loop && along->loop &&
+           row->loop->id < along->loop->id;
+}
+
 static bool may_schedule(const ContractionModel *m) {
     const Contraction *c = m->c;
     // Partials can't run on from one written sum to the next.
@@ -405,7 +423,7 @@ ContractionSchedule choose_schedule(TensorBuilder *t, const Contraction *c, cons
                           parallel->count + c->reduced.count <= MAX_RANK;
     plain.kind = is_elementwise || !c->reduced.count ? SCHEDULE_WRITTEN_OUT : SCHEDULE_NONE;
     ScheduleSearch search = {model_contraction(t, c, parallel, unit), plain, INFINITY};
-    if (!may_schedule(&search.m))
+    if (!may_schedule(&search.m) || sums_long_rows(&search.m))
         return plain;
     if (c->right && c->combine == OP_ADD && has_matrix_order(c)) {
         consider_matrix(&search, c->left, c->right);
