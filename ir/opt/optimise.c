@@ -9,6 +9,7 @@
 #include "ir/opt/loop/hoist_checks.h"
 #include "ir/opt/loop/normalise.h"
 #include "ir/opt/loop/register_block.h"
+#include "ir/opt/loop/rename.h"
 #include "ir/opt/loop/sift.h"
 #include "ir/opt/loop/split.h"
 #include "ir/opt/loop/unroll.h"
@@ -30,6 +31,7 @@ enum { NORMALISING_ROUNDS = 4, CONTRACTION_ROUNDS = 3, FILL_ROUNDS = 2 };
 // next.
 static bool rewrite_loops(const Optimiser *o, Function *function) {
     Ir *ir = o->ir;
+    rename_locals(ir, function);
     if (!o->unit.registers)
         return vectorise_loops(ir, function, o->unit);
     return block_accumulators(ir, function, o->unit, true) ||
@@ -39,6 +41,7 @@ static bool rewrite_loops(const Optimiser *o, Function *function) {
 }
 
 static Function *contract(Optimiser *o, Function *function) {
+    rename_locals(o->ir, function);
     for (int round = 0;
          round < CONTRACTION_ROUNDS && rewrite_contractions(o->ir, function, o->unit); round++)
         function = canonicalise_function(o, function, NULL);

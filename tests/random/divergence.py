@@ -21,6 +21,7 @@ class Divergence:
         self.channels = choose.pick([1, 3, 4])
         self.integers = ["d", "e"] + ["j", "j", "i"] * (not self.fires)
         self.loops = 0
+        self.shares = choose.chance(0.3)  # one `s` serves all loops, and is perhaps read after them
 
     def name(self):
         self.names += 1
@@ -141,7 +142,8 @@ class Divergence:
 
     def body(self, x, y):
         self.lines += [f"let d = i32({x}) % 9;", f"let e = i32({x} >> 5) % 320;",
-                       "var s = d;", "var p = 0;",
+                       f"{'var ' * (not self.shares)}s = d;",
+                       "var p = 0;",
                        f"var w = {self.element}(iota({self.own})) + {self.element}(e);"]
         self.statements(0)
         self.lines.append(f"{y} {self.choose.pick(['=', '=', '+='])} s + p" +
@@ -261,16 +263,17 @@ class Divergence:
 
     def program(self):
         self.lines.append(f"let shift = {self.choose.pick(['k % 5', 'k % 80', 'k', 'k % 5'])};")
-        self.lines.append("var total = 0;")
+        self.lines.append("var total = 0;" + " var s = 5;" * self.shares)
         frame = f"[{self.rows}, {self.count}]"
         if self.fires:
             self.body("x", "y")
         else:
             for kind in self.choose.pick([[self.pixels]] * 3 + [[self.pixels, self.relax]] + [
+                    [self.pixels, self.pixels]] + [
                     [self.crop], [self.sift], [self.crop, self.sift], [self.fill],
                     [self.sweep], [self.search, self.permute]]):
                 kind()
-        self.lines.append("y += total;")
+        self.lines.append("y += total" + " + s" * (self.shares and self.choose.chance(0.3)) + ";")
         shape = "" if self.fires else frame
         rest = f"param t: {self.element}{[*self.table, self.channels]}, param k: i32"
         return "\n".join([

@@ -4,7 +4,6 @@
 #include "ir/opt/loop/split.h"
 
 #include "ir/copy.h"
-#include "ir/opt/loop/independence.h"
 #include "ir/opt/loop/loop_analysis.h"
 #include "ir/opt/rewrite.h"
 #include "support/integer.h"
@@ -13,12 +12,6 @@
 
 enum { LEAST_TRIPS = 32, MOST_CUTS = 32, MOST_PARTS = 8, MOST_OPS = 4096, FEW_ELEMENTS = 16 };
 
-// Of the variables that a function had before the pass. Those that the pass made are private.
-typedef struct {
-    const int *counts;
-    int variables;
-} AccessCounts;
-
 typedef struct {
     const Op *loop;
     bool at_clamps;
@@ -26,7 +19,6 @@ typedef struct {
     int64_t cuts[MOST_CUTS + 2]; // the trips that begin a part, rising
     int count;
     int64_t ops;
-    const AccessCounts *before; // NULL to keep the locals as they are
 } Splitter;
 
 static bool add_cut(Splitter *s, int64_t trip) {
@@ -109,7 +101,6 @@ static void build_parts(Arena *arena, Builder builder, const Splitter *s) {
     const Op *loop = s->loop;
     Op *begin = loop->operands[0];
     builder.span = loop->span;
-    const LoopAnalysis *analysis = analyse_loop(arena, loop);
     for (int part = 0; part <= s->count; part++) {
         Op *cut = part == s->count ? loop->operands[1]
                                    : build_integer(builder.ir, ELEMENT_I32,
@@ -118,16 +109,6 @@ static void build_parts(Arena *arena, Builder builder, const Splitter *s) {
         Op *counter = build_for(&inside, begin, cut, loop->step);
         Copies copies = {.arena = arena};
         copies_set(&copies, loop, counter);
-        // What was private to a trip must not become shared by two loops.
-        vec_each (used, &analysis->variables) {
-            const Variable *own = (*used)->variable;
-            if (s->before && own->role == ROLE_LOCAL &&
-                (own->id >= s->before->variables ||
-                 s->before->counts[own->id] == (*used)->accesses.count) &&
-                trips_write_first(arena, loop, own))
-                copies_set(&copies, own,
-                           build_variable(&builder, own->name, ROLE_LOCAL, own->type));
-        }
         inside.block = &counter->blocks[0];
         copy_block(&inside, &copies, &loop->blocks[0]);
         begin = cut;
@@ -162,7 +143,7 @@ static void find_tile_ends(Splitter *s, const Block *block) {
 static bool split_if_ragged(Rewriting *rewriting, Op *op) {
     enum { MOST_TILED_OPS = 512 };
     rewrite_inside(rewriting, op);
-    Splitter s = {.loop = op, .trips = constant_trips(op), .before = rewriting->context};
+    Splitter s = {.loop = op, .trips = constant_trips(op)};
     if (s.trips < 2)
         return false;
     s.begin = op->range.low;
@@ -175,7 +156,5 @@ static bool split_if_ragged(Rewriting *rewriting, Op *op) {
 }
 
 bool split_ragged_tiles(Ir *ir, Function *function) {
-    return rewrite_ops(
-        ir, function, split_if_ragged,
-        &(AccessCounts){count_accesses(ir->arena, function), function->variables.count});
+    return rewrite_ops(ir, function, split_if_ragged, NULL);
 }

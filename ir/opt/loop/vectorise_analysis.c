@@ -31,8 +31,10 @@ typedef struct {
                  // side
     bool scatters; // the trips access places far apart
     bool mixes;    // an inner loop takes the short axes of a trip's own values apart, or joins them
-    bool is_speculative; // it does, in vectors, what scalar code may do as fast
-    bool is_uneven;      // some inner loop is
+    bool is_speculative;    // it does, in vectors, what scalar code may do as fast
+    bool has_arrays_inside; // an inner loop works on more than scalars
+    int branches;
+    bool is_uneven; // some inner loop is
     VEC(const Op *) checks;
 } VectorLoopWalk;
 
@@ -164,6 +166,8 @@ static bool check_ops(VectorLoopWalk *walk, const Block *block, bool in_inner_lo
         walk->reduces_inside |= in_inner_loop && op->kind == OP_REDUCE;
         walk->needs_last_axis |= op->kind == OP_REPACK || op_is_complex(op->kind);
         walk->reduces |= op->kind == OP_REDUCE;
+        walk->branches += op->kind == OP_IF;
+        walk->has_arrays_inside |= in_inner_loop && op->type && op->type->rank;
         walk->recurs |= op->kind == OP_BREAK || (is_loop && carries_float(walk->arena, op));
         for (int i = 0; i < op_block_count(op); i++)
             if (!check_ops(walk, &op->blocks[i], in_inner_loop || is_loop))
@@ -392,7 +396,7 @@ static double scalar_cost(const VectorLoop *analysis, const Op *op) {
     if ((op->kind == OP_CONVERT && op->type->element == ELEMENT_I64) ||
         ((op->kind == OP_LOAD || op->kind == OP_STORE) && !op->access.variable->type->rank))
         return 0;
-    if (op->kind == OP_LOAD && analysis->strays &&
+    if (op->kind == OP_LOAD && analysis->strays && is_in_inner_loop(analysis, op) &&
         access_movement(analysis, op).kind == MOVES_FREELY)
         return LOOKUP * (double)op->type->count;
     bool is_slow = op_is_math(op->kind) || op->kind == OP_DIV || op->kind == OP_SQRT;
@@ -505,8 +509,8 @@ static bool fits(Ir *ir, Arena *arena, const int *accesses, VectorLoop *analysis
             return false;
         if (can_privatise(arena, analysis, *used, accesses))
             *pointer_map_slot(arena, &analysis->privates, variable) = *used;
-        else if (for_cpu && analysis->has_inner_loop && analysis->trips >= LONG_TRIPS &&
-                 !variable->type->rank && !variable->scheduled &&
+        else if (for_cpu && (analysis->has_inner_loop || walk.branches > 1) &&
+                 analysis->trips >= LONG_TRIPS && !variable->type->rank && !variable->scheduled &&
                  is_total(analysis->facts, *used, &(OpKind){0}))
             *pointer_map_slot(arena, &analysis->totals, variable) = *used;
         else if (analysis->serial)
@@ -535,6 +539,8 @@ static bool fits(Ir *ir, Arena *arena, const int *accesses, VectorLoop *analysis
     if (analysis->is_cut && !walk.recurs)
         return refuse(analysis, REFUSED_TRIPS, NULL);
     analysis->lanes_last &= !analysis->slides;
+    walk.mixes |= analysis->has_inner_loop && !walk.has_arrays_inside && analysis->widest > 1 &&
+                  !analysis->only_sums;
     analysis->lanes_last |= for_cpu && (walk.mixes || analysis->picks) && !walk.needs_last_axis;
     analysis->only_sums &= !walk.is_speculative && !analysis->lanes_last;
     analysis->only_sums &=
