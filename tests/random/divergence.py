@@ -75,6 +75,9 @@ class Divergence:
     def lookup(self):
         pick, reach = self.choose.pick, self.choose.pick([0, 1, 2])
         (r, row_tests), (c, tests) = self.index(self.table[0]), self.index(self.table[1], reach)
+        if not self.fires and self.choose.chance(0.15):
+            row = f"i + {pick([-1, 0, 1])}"
+            self.lines.append(f"if {row} >= 0 && {row} < {self.rows} {{ s += i32(x[{row}, j]); }}")
         r, row_tests = pick([(r, row_tests), (r, row_tests), ("1", [])])
         last = self.channels - 1
         with self.guarded(row_tests + tests):

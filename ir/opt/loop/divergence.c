@@ -114,15 +114,40 @@ static int count_uniform_accesses(const VectorLoop *analysis, const VariableAcce
     return used->accesses.count;
 }
 
+// Whether it only adds a term to a private scalar, as a stencil does for a row that is inside.
+static bool adds_term(const VectorLoop *analysis, const Op *branch) {
+    enum { MOST_OPS = 16 };
+    const Block *block = branch->blocks;
+    if (branch->kind != OP_IF || !block->count || block->count > MOST_OPS ||
+        branch->blocks[1].count)
+        return false;
+    const Op *store = vec_last(block);
+    vec_each (op, block)
+        if (*op != store &&
+            (op_has_effect(*op) ? !check_is_implied(analysis, *op) : op_is_math((*op)->kind)))
+            return false;
+    return store->kind == OP_STORE && !store->access.variable->type->rank &&
+           varies_by_trip(analysis, store) &&
+           pointer_map_get(&analysis->privates, store->access.variable);
+}
+
+// With no loops inside, the terms then join into one expression, and their sum never sees memory.
+static void find_masked_branches(Arena *arena, VectorLoop *analysis) {
+    vec_each (op, analysis->loop->blocks)
+        if (analysis->for_cpu && !analysis->has_inner_loop && adds_term(analysis, *op))
+            *pointer_map_slot(arena, &analysis->masked, *op) = *op;
+}
+
 // Takes all private scalars for uniform, and then drops what proves not to be.
 void find_uniform_accesses(Arena *arena, VectorLoop *analysis) {
+    find_masked_branches(arena, analysis);
     vec_each (used, &analysis->facts->variables)
         if (!(*used)->variable->type->rank && (*used)->accesses.items[0]->kind == OP_STORE &&
             begins_private(analysis, (*used)->accesses.items[0]))
             vec_each (access, &(*used)->accesses)
                 *pointer_map_slot(arena, &analysis->uniform, *access) = *used;
     for (int round = 0, dropped = 1; dropped; round++) {
-        loop_run_in_step(analysis->facts, &analysis->uniform);
+        loop_run_in_step(analysis->facts, &analysis->uniform, &analysis->masked);
         dropped = 0;
         vec_each (used, &analysis->facts->variables) {
             const Op *const *accesses = (*used)->accesses.items;

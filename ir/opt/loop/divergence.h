@@ -15,5 +15,6 @@ bool loop_breaks(const Op *loop);
 bool begins_private(const VectorLoop *analysis, const Op *store);
 // Whether the trips that reach `outer` all reach `op`, which is inside it, and as often.
 bool runs_together(const VectorLoop *analysis, const Op *op, const Op *outer);
-// Fills `uniform`, given the private variables, and works out the variances that follow.
+// Fills `uniform` and `masked`, given the private variables, and works out the variances that
+// follow.
 void find_uniform_accesses(Arena *arena, VectorLoop *analysis);

@@ -108,7 +108,8 @@ static Variance variance_of_read(const LoopAnalysis *analysis, const Op *op) {
 static Variance variance_of(const LoopAnalysis *analysis, const Op *op) {
     if (op->kind == OP_LOAD || op->kind == OP_VIEW)
         return variance_of_read(analysis, op);
-    if (op_uses_stream(op->kind))
+    if (op_uses_stream(op->kind) ||
+        (op->kind == OP_IF && analysis->masked && pointer_map_get(analysis->masked, op)))
         return VARIANCE_VARYING;
     if (op->kind == OP_FOR && analysis->uniform &&
         (loop_variance(analysis, op->operands[0]) != VARIANCE_VARYING ||
@@ -130,7 +131,8 @@ static void find_variances(const LoopAnalysis *analysis, const Op *op) {
             find_variances(analysis, *inner);
 }
 
-void loop_run_in_step(LoopAnalysis *analysis, const Map *uniform) {
+void loop_run_in_step(LoopAnalysis *analysis, const Map *uniform, const Map *masked) {
+    analysis->masked = masked;
     analysis->uniform = uniform;
     find_variances(analysis, analysis->loop);
 }

@@ -23,7 +23,7 @@ typedef struct {
     bool calls_c;                      // which may change any variable
     VEC(VariableAccesses *) variables; // in the order of their first accesses
     Map by_variable, by_op;
-    const Map *uniform; // see loop_run_in_step()
+    const Map *uniform, *masked; // see loop_run_in_step()
 } LoopAnalysis;
 
 // Of an OP_FOR or OP_LOOP. It stays valid while the loop's blocks are rebuilt from the same Ops.
@@ -77,9 +77,10 @@ typedef enum {
 
 // What the loop doesn't contain is invariant. A statement has the variance of its operands.
 Variance loop_variance(const LoopAnalysis *analysis, const Op *op);
-// Works the variances out again, for trips that run side by side. The loads in `uniform` give
-// the same in all of them. An inner loop has one counter for all, unless both of its bounds vary.
-void loop_run_in_step(LoopAnalysis *analysis, const Map *uniform);
+// Works the variances out again, for trips that run side by side. The loads in `uniform` give the
+// same in all of them, and the branches in `masked` count as varying. An inner loop has one counter
+// for all, unless both of its bounds vary.
+void loop_run_in_step(LoopAnalysis *analysis, const Map *uniform, const Map *masked);
 
 // An index, as a multiple of each counter of the loop and of those inside it, plus a rest.
 typedef struct {

@@ -40,6 +40,7 @@ typedef struct {
     Map privates;    // the Variables that each trip has to itself
     Map totals;      // the scalars that it only adds to, of which each lane has a part
     Map uniform;     // the accesses to those at which all trips have the same scalar
+    Map masked;      // the branches that become selects, though all trips take them alike
     Map rows;        // for each Variable whose rows are transposed, their Row
     Refusal refusal; // if it can't be vectorised
     const Op *culprit; // of that, or NULL
