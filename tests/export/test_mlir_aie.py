@@ -39,6 +39,10 @@ class ExportTest(CommandTest):
         self.passes(AIEC, "export", source, "--to", "mlir-aie", "-o", PROJECT, *words)
         return (PROJECT / "aie.mlir").read_text()
 
+    def core_ports(self, flag):
+        text = self.export(LIB / "streams.adf", "-O0", flag)
+        return ["stream"] * ("aiec_get" in text) + ["cascade"] * ("aie.get_cascade" in text)
+
     def build(self, *words):
         done = make(PROJECT, *words)
         self.assertEqual(done.status, 0, done.stdout + done.stderr)
@@ -128,11 +132,8 @@ class Runs(ExportTest):
 
     def test_streams_that_a_core_could_not_serve_become_windows(self):
         x = noise(np.int32, 32)
-        for flags, ports in [("-DLATE=8", ("aiec_get", "aie.get_cascade")),
-                             ("-DLATE=16", ("aie.get_cascade",))]:
-            text = self.export(LIB / "streams.adf", "-O0", flags)
-            self.assertEqual(tuple(each for each in ("aiec_get", "aie.get_cascade") if each in text),
-                             ports)
+        for late, ports in (8, ["stream", "cascade"]), (16, ["cascade"]):
+            self.assertEqual(self.core_ports(f"-DLATE={late}"), ports)
             self.gives(dict(x=x), y=4 * x + 1)
 
     def test_a_context_that_is_loaded_again_gives_no_wrong_result(self):
@@ -201,12 +202,8 @@ class Layout(ExportTest):
             self.assertIn("aie.runtime_sequence", self.export(source, "--device", "npu1"))
 
     def test_which_ports_a_core_keeps(self):
-        def ports(*flags):
-            text = self.export(LIB / "streams.adf", *flags)
-            return [kind for kind in ("aiec_get", "aie.get_cascade") if kind in text]
-
-        self.assertEqual(ports("-DDELAY=8"), ["aie.get_cascade"])
-        self.assertEqual(ports("-DCASCADED=4"), ["aiec_get"])
+        self.assertEqual(self.core_ports("-DDELAY=8"), ["cascade"])
+        self.assertEqual(self.core_ports("-DCASCADED=4"), ["stream"])
 
     def test_what_outlasts_an_iteration(self):
         """Each kernel fires six times, and has a window of its output for three of those."""
@@ -267,8 +264,8 @@ class Refusals(ExportTest):
         self.assertFalse(PROJECT.exists())
 
     def test_a_stream_with_no_count(self):
-        self.refuses(4, "fixed beforehand.*'x' is a stream of any length", """kernel k(in x: i32 @stream, out y: i32 @stream) {
-            let v = read(x); if v > 0 { write(y, v); } }
+        self.refuses(4, "fixed beforehand.*'x' is a stream of any length", """
+            kernel k(in x: i32 @stream, out y: i32 @stream) { if read(x) > 0 { write(y, 1); } }
             graph main(in x: i32 @stream, out y: i32 @stream) {
             node n = k(); connect x -> n.x; connect n.y -> y; }""")
 
