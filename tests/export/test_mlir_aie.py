@@ -241,9 +241,12 @@ class Layout(ExportTest):
             self.assertIn("%has_run", self.export(LIB / source))
 
     def test_windows_make_way_for_a_large_stack(self):
-        Path("g.adf").write_text("""import std.dsp;
-            graph main(in x: cf32[5, 1025], out y: f32[5, 2048]) {
-            node f = dsp.irfft<2048, 5>(); connect x -> f.x; connect f.y -> y; }""")
+        """The mapper doesn't count a stream's items, which a core gathers on its stack."""
+        Path("g.adf").write_text("""
+            kernel k(in x: i32 @stream(10240), in w: i32[2048], out y: i32[2048]) {
+            y = w; for i in 0..5 { y += read(x, 2048); } }
+            graph main(in x: i32[4, 10240], in w: i32[4, 2048], out y: i32[4, 2048]) {
+            node n = k(); connect x -> n.x; connect w -> n.w; connect n.y -> y; }""")
         stacks = []
         for name in re.findall(r"aie.device\(npu1\) @(\w+)", self.export("g.adf")):
             device = module.read_device(PROJECT / "aie.mlir", name)
@@ -252,7 +255,7 @@ class Layout(ExportTest):
                     stacks.append(module.attributes_of(core[-1])["stack_size"])
                     start = module.attributes_of(line)["address"]
                     self.assertTrue(stacks[-1] <= start <= 65536 - module.memref_bytes(line), line)
-        self.assertGreater(max(stacks), 8192)
+        self.assertGreater(max(stacks), 40960)
 
 
 class Refusals(ExportTest):
