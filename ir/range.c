@@ -7,6 +7,8 @@
 #include "ir/view.h"
 #include "support/integer.h"
 
+#include <math.h>
+
 typedef __int128 Wide;
 
 typedef struct {
@@ -203,6 +205,53 @@ static Interval of_sum(const Op *left, const Op *right) {
     return sum;
 }
 
+// False if it may be a NaN. OP_MIN and OP_MAX give their second operand if the first is one.
+static bool find_bounds(const Op *op, int depth, double *low, double *high) {
+    *low = -INFINITY;
+    *high = INFINITY;
+    if (op_is_uniform(op)) {
+        *low = *high = constant_at(op->constant, 0).f;
+        return !isnan(*low);
+    }
+    bool rounds = op->kind == OP_FLOOR || op->kind == OP_CEIL || op->kind == OP_ROUND;
+    if (!depth || !(rounds || op->kind == OP_MIN || op->kind == OP_MAX))
+        return false;
+    bool is_number = find_bounds(op->operands[!rounds], depth - 1, low, high);
+    if (rounds || !is_number) {
+        *low = is_number ? floor(*low) : -INFINITY;
+        *high = is_number ? ceil(*high) : INFINITY;
+        return is_number;
+    }
+    double first_low, first_high;
+    if (!find_bounds(op->operands[0], depth - 1, &first_low, &first_high)) {
+        first_low = -INFINITY;
+        first_high = INFINITY;
+    }
+    double (*pick)(double, double) = op->kind == OP_MIN ? fmin : fmax;
+    *low = pick(*low, first_low);
+    *high = pick(*high, first_high);
+    return true;
+}
+
+bool range_of_float(const Op *value, double *low, double *high) {
+    enum { DEPTH = 4 };
+    return find_bounds(value, DEPTH, low, high);
+}
+
+static bool is_from_float(const Op *convert) {
+    return element_is_float(convert->operands[0]->type->element);
+}
+
+// A float is truncated and clamped.
+static Interval of_float(const Op *value, Interval limits) {
+    double low, high;
+    if (!range_of_float(value, &low, &high))
+        return limits;
+    return clip(
+        (Interval){(Wide)fmin(fmax(low, -0x1p64), 0x1p64), (Wide)fmin(fmax(high, -0x1p64), 0x1p64)},
+        limits);
+}
+
 // The value before it wraps to the Op's type.
 static Interval unwrapped(const Op *op, Interval limits) {
     Interval in[3] = {UNBOUNDED, UNBOUNDED, UNBOUNDED};
@@ -245,6 +294,9 @@ static Interval unwrapped(const Op *op, Interval limits) {
     case OP_COMPLEX_MAC: return add(a, of_complex_product(b, in[2]));
     case OP_COMPLEX_MSC: return add(a, negate(of_complex_product(b, in[2])));
     case OP_CONVERT:
+        return is_from_float(op) && op->type->element != ELEMENT_BOOL
+                   ? of_float(op->operands[0], limits)
+                   : a;
     case OP_BITCAST:
     case OP_VIEW:
     case OP_RESHAPE:
@@ -268,7 +320,8 @@ void range_infer(Op *op) {
     op->range = value.high > INT64_MAX ? (Range){INT64_MIN, INT64_MAX}
                                        : (Range){(int64_t)value.low, (int64_t)value.high};
     op->exact = fits && (op->kind == OP_ADD || op->kind == OP_SUB || op->kind == OP_MUL ||
-                         op->kind == OP_NEG || op->kind == OP_SHL || op->kind == OP_CONVERT);
+                         op->kind == OP_NEG || op->kind == OP_SHL ||
+                         (op->kind == OP_CONVERT && !is_from_float(op)));
 }
 
 // The greatest value of `sum`. Counters give way to their loops' bounds, the innermost first, which

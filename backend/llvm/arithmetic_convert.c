@@ -1,6 +1,8 @@
 // Conversions between element types. Each rounds once, and none is undefined for any value.
 #include "backend/llvm/arithmetic.h"
 
+#include "ir/range.h"
+
 #include <math.h>
 
 static LLVMValueRef as(const Code *code, LLVMTypeRef lane, LLVMValueRef value) {
@@ -142,40 +144,11 @@ LLVMValueRef arithmetic_convert(const Code *code, Element to, Element from, LLVM
     return f32_to_half(code, to, from == ELEMENT_F64 ? f64_to_odd_f32(code, value) : value);
 }
 
-// False if it may be a NaN. OP_MIN and OP_MAX give their second operand if the first is one.
-static bool find_bounds(const Op *op, int depth, double *low, double *high) {
-    *low = -INFINITY;
-    *high = INFINITY;
-    if (op_is_uniform(op)) {
-        *low = *high = constant_at(op->constant, 0).f;
-        return !isnan(*low);
-    }
-    bool rounds = op->kind == OP_FLOOR || op->kind == OP_CEIL || op->kind == OP_ROUND;
-    if (!depth || !(rounds || op->kind == OP_MIN || op->kind == OP_MAX))
-        return false;
-    bool is_number = find_bounds(op->operands[!rounds], depth - 1, low, high);
-    if (rounds || !is_number) {
-        *low = is_number ? floor(*low) : -INFINITY;
-        *high = is_number ? ceil(*high) : INFINITY;
-        return is_number;
-    }
-    double first_low, first_high;
-    if (!find_bounds(op->operands[0], depth - 1, &first_low, &first_high)) {
-        first_low = -INFINITY;
-        first_high = INFINITY;
-    }
-    double (*pick)(double, double) = op->kind == OP_MIN ? fmin : fmax;
-    *low = pick(*low, first_low);
-    *high = pick(*high, first_high);
-    return true;
-}
-
 LLVMValueRef arithmetic_convert_op(const Code *code, const Op *op, LLVMValueRef value) {
-    enum { DEPTH = 4 };
     Element to = op->type->element, from = op->operands[0]->type->element;
     double low, high;
     if ((from != ELEMENT_F32 && from != ELEMENT_F64) || !element_is_integer(to) ||
-        !find_bounds(op->operands[0], DEPTH, &low, &high) ||
+        !range_of_float(op->operands[0], &low, &high) ||
         low < fmax((double)least_of(to), INT32_MIN) ||
         high > fmin((double)greatest_of(to), INT32_MAX))
         return arithmetic_convert(code, to, from, value);
