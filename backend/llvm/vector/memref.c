@@ -6,6 +6,8 @@
 #include "runtime/abi/routine.h"
 #include "support/integer.h"
 
+#include <string.h>
+
 ArrayPlace place_of_constant(Arena *arena, const Constant *constant) {
     MemRef *memref = arena_new(arena, MemRef);
     *memref = (MemRef){.constant = constant,
@@ -178,8 +180,27 @@ static LLVMValueRef load_constant(const Code *code, const Constant *constant,
                                     : LLVMConstVector(lanes, (unsigned)offsets->lane_count);
 }
 
+// Whether the lanes are the same constants wherever the terms put them, as in a pattern that
+// repeats.
+static bool is_fixed_constant(const MemRef *memref, const LaneMap *offsets) {
+    enum { MOST_COMPARED_BYTES = 1 << 18 };
+    const Constant *constant = memref->constant;
+    if (!constant || !offsets->term_count)
+        return constant;
+    int64_t all = type_bytes(constant->type);
+    bool is = !constant->uniform && all <= MOST_COMPARED_BYTES;
+    for (int i = 0; is && i < offsets->lane_count; i++)
+        is = offsets->lanes[i] >= 0 && offsets->lanes[i] < constant->type->count;
+    for (int i = 0; is && i < offsets->term_count; i++) {
+        int64_t period = offsets->terms[i].scale * element_bytes(memref->element);
+        is = !offsets->terms[i].counter->start && period > 0 && period < all &&
+             !memcmp(constant->data, (const char *)constant->data + period, (size_t)(all - period));
+    }
+    return is;
+}
+
 LLVMValueRef memref_load(const Code *code, const MemRef *memref, const LaneMap *offsets) {
-    if (memref->constant && !offsets->term_count)
+    if (is_fixed_constant(memref, offsets))
         return load_constant(code, memref->constant, offsets);
     int *picks;
     LaneMap sorted = lane_map_sorted(code->arena, offsets, &picks);
