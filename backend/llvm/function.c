@@ -220,6 +220,18 @@ static bool may_stream(const FunctionFrame *frame, const Variable *variable, con
            count_accesses(&frame->function.body, variable) == 1;
 }
 
+// Math makes calls for rare arguments. If LLVM kept state in a register across those, from firing
+// to firing, it would spill it in each trip of the loop before them too.
+static bool has_math_after_loop(const Block *body) {
+    bool has_loop = false;
+    vec_each (op, body) {
+        if (has_loop && op_is_math((*op)->kind))
+            return true;
+        has_loop |= (*op)->kind == OP_FOR;
+    }
+    return false;
+}
+
 // Window and phase of one interface variable, for firing `firing` of this call.
 static void place_window(FunctionFrame *frame, int id, const Layout *layout, LLVMValueRef firing) {
     const Code *code = &frame->emitter.code;
@@ -240,6 +252,10 @@ static void place_window(FunctionFrame *frame, int id, const Layout *layout, LLV
         LLVMValueRef bytes =
             LLVMBuildNSWMul(builder, firing, code_i64(code, layout->advance_bytes), "");
         base = LLVMBuildInBoundsGEP2(builder, code->module->i8, base, &bytes, 1, "");
+    }
+    if (variable->role == ROLE_STATE && has_math_after_loop(&frame->function.body)) {
+        LLVMValueRef zero = LLVMBuildSub(builder, code_opaque(code, firing), firing, "");
+        base = LLVMBuildInBoundsGEP2(builder, code->module->i8, base, &zero, 1, "");
     }
     MemRef *memref = place_variable(frame, id, base, layout->strides);
     memref->is_input = variable->role == ROLE_IN;

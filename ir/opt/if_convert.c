@@ -108,7 +108,7 @@ static bool is_quick(const Op *op) {
     return is_cheap(op) && op->kind != OP_DIV && op->kind != OP_REM && op->kind != OP_SQRT;
 }
 
-// The one integer or bool local that a short branch sets, if it does nothing else.
+// The one integer or bool variable that a short branch sets, if it does nothing else.
 static const Variable *chosen_variable(const Op *branch, int *sides) {
     const Variable *chosen = NULL;
     for (int side = 0; side < 2; side++) {
@@ -119,7 +119,7 @@ static const Variable *chosen_variable(const Op *branch, int *sides) {
                 continue;
             const Variable *variable = op->kind == OP_STORE ? op->access.variable : NULL;
             if (!variable || (chosen && chosen != variable) || variable->type->rank ||
-                variable->role != ROLE_LOCAL || element_is_float(variable->type->element))
+                variable->role == ROLE_OUT || element_is_float(variable->type->element))
                 return NULL;
             chosen = variable;
             stores = true;

@@ -12,22 +12,56 @@ static bool accesses(const Op *op, const Variable *variable) {
     return op_has_view(op->kind) && op->kind != OP_VIEW && op->access.variable == variable;
 }
 
-// How many Ops could tell that `copy`'s output held the local all along. Ops are numbered in order.
-static int count_witnesses(const Block *block, const Op *copy) {
-    const Op *load = copy->operands[0];
+static bool stores_to(const Op *op, const Variable *variable) {
+    for (int i = 0; i < op_block_count(op); i++)
+        vec_each (inner, &op->blocks[i])
+            if (stores_to(*inner, variable))
+                return true;
+    return op->kind != OP_LOAD && accesses(op, variable);
+}
+
+typedef struct {
+    const Op *copy;
+    int last;    // the id of the last Op in the copy's block
+    int first;   // and of the first
+    int changed; // and of the first after the copy that stores to its target
+} Copy;
+
+// How many Ops could tell that the target held the local all along. Ops are numbered in order.
+static int count_witnesses(const Block *block, const Copy *c) {
+    const Op *copy = c->copy, *load = copy->operands[0];
     int count = 0;
     vec_each (item, block) {
         const Op *op = *item;
-        count += op != copy && accesses(op, copy->access.variable);
-        count += op->id > load->id && op->kind != OP_LOAD && accesses(op, load->access.variable);
-        count += op->kind == OP_EXTERN || (op->kind == OP_RETURN && op->id < copy->id);
+        bool is_outside = op->id < c->first || op->id > c->last;
+        if (accesses(op, copy->access.variable))
+            count += op->id < copy->id || is_outside;
+        if (accesses(op, load->access.variable))
+            count += is_outside || op->id >= (op->kind == OP_LOAD ? c->changed : load->id);
+        if (copy->access.variable->role == ROLE_OUT)
+            count += op->kind == OP_EXTERN || (op->kind == OP_RETURN && op->id < copy->id);
         for (int i = 0; i < op_block_count(op); i++)
-            count += count_witnesses(&op->blocks[i], copy);
+            count += count_witnesses(&op->blocks[i], c);
     }
     return count;
 }
 
-// Makes each access to the local one to the same elements of the output.
+static int last_id(const Op *op) {
+    for (int i = op_block_count(op) - 1; i >= 0; i--)
+        if (op->blocks[i].count)
+            return last_id(vec_last(&op->blocks[i]));
+    return op->id;
+}
+
+static bool has_witnesses(const Block *body, const Block *block, int at) {
+    Copy c = {block->items[at], last_id(vec_last(block)), block->items[0]->id, INT32_MAX};
+    for (int later = block->count - 1; later > at; later--)
+        if (stores_to(block->items[later], c.copy->access.variable))
+            c.changed = block->items[later]->id;
+    return count_witnesses(body, &c);
+}
+
+// Makes each access to the local one to the same elements of the target.
 static void replace(Ir *ir, const Block *block, const Variable *local, const Op *copy) {
     const View *whole = copy->access.view;
     vec_each (item, block) {
@@ -74,26 +108,34 @@ static bool loads_whole_local(const Op *op) {
            view_is_whole(op->access.view, op->access.variable->type);
 }
 
-// Axes of length 1 may differ, as where a row fills a window of one row.
-static bool stores_whole_output(const Op *op) {
-    return op->kind == OP_STORE && op->access.variable->role == ROLE_OUT &&
-           view_is_reshape(op->access.view, op->access.variable->type);
+// Axes of length 1 may differ, as where a row fills a window of one row. A packed copy is meant.
+static bool stores_whole(const Op *op, bool is_outermost) {
+    const Variable *target = op->kind == OP_STORE ? op->access.variable : NULL;
+    return target && !target->packed && !target->in_lanes &&
+           (target->role == ROLE_LOCAL || (target->role == ROLE_OUT && is_outermost)) &&
+           view_is_reshape(op->access.view, target->type);
 }
 
-bool build_outputs_in_place(Ir *ir, Function *function) {
-    Block *body = &function->body;
+static bool remove_copies(Ir *ir, const Block *body, Block *block, int *budget) {
     bool changed = false;
-    for (int at = body->count - 1; at >= 0; at--) {
-        const Op *copy = body->items[at];
-        if (!stores_whole_output(copy) || !loads_whole_local(copy->operands[0]) ||
-            may_be_in_registers(body, copy->operands[0]->access.variable) ||
-            count_witnesses(body, copy))
+    for (int at = block->count - 1; at >= 0; at--) {
+        const Op *copy = block->items[at];
+        for (int i = 0; i < op_block_count(copy); i++)
+            changed |= remove_copies(ir, body, &copy->blocks[i], budget);
+        if (!stores_whole(copy, block == body) || !loads_whole_local(copy->operands[0]) ||
+            --*budget < 0 || may_be_in_registers(body, copy->operands[0]->access.variable) ||
+            has_witnesses(body, block, at))
             continue;
         replace(ir, body, copy->operands[0]->access.variable, copy);
-        body->count--;
-        memmove((void *)&body->items[at], (void *)&body->items[at + 1],
-                (size_t)(body->count - at) * sizeof(Op *));
+        block->count--;
+        memmove((void *)&block->items[at], (void *)&block->items[at + 1],
+                (size_t)(block->count - at) * sizeof(Op *));
         changed = true;
     }
     return changed;
+}
+
+bool build_in_place(Ir *ir, Function *function) {
+    enum { MOST_COPIES = 256 }; // since each takes a walk through the function
+    return remove_copies(ir, &function->body, &function->body, &(int){MOST_COPIES});
 }

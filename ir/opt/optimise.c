@@ -17,6 +17,7 @@
 #include "ir/opt/narrow.h"
 #include "ir/opt/recurrence/distribute.h"
 #include "ir/opt/recurrence/promote.h"
+#include "ir/opt/recurrence/rings.h"
 #include "ir/opt/recurrence/skew.h"
 #include "ir/opt/recurrence/strip_rows.h"
 #include "ir/opt/recurrence/totals.h"
@@ -70,26 +71,43 @@ static Function *optimise(Optimiser *o, const Function *function, const Constant
         canonical = canonicalise_function(o, canonical, NULL);
     if (o->unit.registers ? strip_rows(o->ir, canonical) : if_convert_counts(o->ir, canonical))
         canonical = canonicalise_function(o, canonical, NULL);
-    if (o->unit.registers && unroll_scalar_loops(o->ir, canonical))
-        canonical = canonicalise_function(o, canonical, NULL);
     for (int round = 0; o->unit.registers && round < FILL_ROUNDS && trim_fills(o->ir, canonical);
          round++)
         canonical = canonicalise_function(o, canonical, NULL);
     if (tabulate_bytes(o->ir, canonical))
         canonical = canonicalise_function(o, canonical, NULL);
-    if (narrow_integers(o->ir, canonical))
-        canonical = canonicalise_function(o, canonical, NULL);
-    else
-        eliminate_dead_code(canonical);
-    if (build_outputs_in_place(o->ir, canonical))
+    for (int bytes = o->unit.registers ? 1 : 2; bytes <= 2; bytes++) {
+        if (narrow_integers(o->ir, canonical, bytes))
+            canonical = canonicalise_function(o, canonical, NULL);
+        else
+            eliminate_dead_code(canonical);
+    }
+    if (build_in_place(o->ir, canonical))
         eliminate_dead_code(canonical);
     return canonical;
+}
+
+// Each of these would keep a loop around its own from running a trip in each lane.
+static Function *finish(Optimiser *o, Function *function) {
+    if (straighten_rings(o->ir, function))
+        function = optimise(o, function, NULL);
+    if (distribute_loops(o->ir, function))
+        function = optimise(o, function, NULL);
+    VectorUnit unit = o->unit;
+    unit.takes_totals = true;
+    if (vectorise_loops(o->ir, function, unit))
+        function = optimise(o, function, NULL);
+    if (skew_loops(o->ir, function))
+        function = canonicalise_function(o, function, NULL);
+    return unroll_scalar_loops(o->ir, function) ? canonicalise_function(o, function, NULL)
+                                                : function;
 }
 
 Function *optimised_callee(Optimiser *o, const Function *callee) {
     Function *optimised = pointer_map_get(&o->callees, callee);
     if (!optimised) {
         optimised = optimise(o, callee, NULL);
+        optimised = o->unit.registers ? finish(o, optimised) : optimised;
         *pointer_map_slot(&o->scratch, &o->callees, callee) = optimised;
     }
     return optimised;
@@ -109,13 +127,9 @@ Function *optimise_for_cpu(Ir *ir, const Function *function, const Constant *con
 }
 
 Function *optimise_recurrences(Ir *ir, Function *optimised, VectorUnit unit) {
-    if (distribute_loops(ir, optimised))
-        optimised = optimise_for_cpu(ir, optimised, NULL, unit);
-    if (!skew_loops(ir, optimised))
-        return optimised;
     Optimiser o = {.ir = ir, .unit = unit};
     o.inlining.arena = &o.scratch;
-    optimised = canonicalise_function(&o, optimised, NULL);
+    optimised = finish(&o, optimised);
     arena_free(&o.scratch);
     return optimised;
 }

@@ -15,4 +15,5 @@ typedef struct {
     int byte_products, word_products; // of 8 and of 16 bits, that one instruction adds to a lane
     bool has_own_adders;              // additions and shuffles run beside the multiplications
     int64_t task_elements; // loads and stores that take long enough to be worth another thread
+    bool takes_totals; // no loop around a plain total will be vectorised, so its own loop may be
 } VectorUnit;

@@ -368,6 +368,25 @@ class Hazards(Contractions):
         self.lines.append(hashed(self.variable(
             "i32", [1 << bits, *rest], f"{x}[({index}) ^ {self.choose.below(1 << bits)}]")))
 
+    def copies(self, _):
+        """A large array that is built in pieces and copied, after which either may change."""
+        x = self.named("i32", [300])
+        with ExitStack() as outer:
+            early = self.variable("i32", [300], "3").name
+            if self.choose.chance(0.5):
+                outer.enter_context(self.loop(2))
+            built = self.variable("i32", [300], "1")
+            self.lines.append(f"{built.name}[1:] = {x}[:299] * {self.noise()};")
+            if self.choose.chance(0.3):
+                self.lines.append(f"{early} = {built.name};")
+            copy = self.variable("i32", [300], built.name)
+            for _ in range(self.choose.pick([1, 2, 3])):
+                to, source = (self.choose.pick([built.name, copy.name, copy.name, early])
+                              for _ in range(2))
+                self.lines.append(f"{to}[h & 255] += {source}[{self.noise()} & 255];")
+            self.lines += [hashed(copy), *[hashed(built)] * self.choose.chance(0.3)]
+        self.lines.append(f"h += u32(sum({early}));")
+
     def staged(self, depth):
         """One of the plain idioms, on an array whose shape suits it."""
         saved, element = self.writable, self.choose.pick(["i32", "f32", "i16"])
@@ -384,6 +403,6 @@ class Hazards(Contractions):
         self.choose.pick([self.ring, self.passes, self.staged, self.contract, self.contract] * 5 + [
             self.shifted, self.strides] * 2 + [self.running, self.escape] * 3 + [
             self.rows, self.totals] * 3 + [self.interior, self.curves] * 2 + [
-            self.cascade, self.lookup, self.permute, self.turn])(1)
+            self.cascade, self.lookup, self.permute, self.turn, self.copies, self.copies])(1)
         for name, element, _ in self.writable:
             self.add(name, element, converted("i8(h >> 11)", "i8", element))

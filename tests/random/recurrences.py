@@ -80,6 +80,20 @@ class Recurrences:
         statement = f"{name} = {value}{pick(['', '', ' & 127', ' & 110'])};"
         self.update(name, pick([statement] * 4 + [f"if {self.value()} & 4 > 0 {{ {statement} }}"]))
 
+    def feedback(self):
+        pick, element = self.choose.pick, self.choose.pick(INTEGERS)
+        s, lines = self.carry(element), []
+        for _ in range(pick([1, 1, 2, 3])):
+            lines.append(pick([
+                f"{s} ^= {s} << {pick([1, 5, 13])};", f"{s} ^= {s} >> {pick([3, 7, 17])};",
+                f"{s} = {s} << 1 | ({s} >> 6 ^ {s} >> 4) & {pick([1, 1, 1, 3])};",
+                f"{s} = {s} * 2 + (popcount({s} & 91) & 1);", f"{s} = ~{s};",
+                f"{s} = ({s} << 1) + (popcount({s} & 91) & {pick([1, 1, 3])});",
+                f"{s} = {s} >> 1 ^ {pick(['-', '119 * '])}({s} & 1) & 113;",
+                f"{s} = select({s} & {pick(['1 ==', '8 !=', '9 !='])} 0, {s} ^ 45, {s}) >> 1;",
+                f"{s} = {element}(i64({s}) >> 3 ^ i64(u8({s})) << 2);"]))
+        self.update(s, " ".join(lines))
+
     def delay(self):
         pick = self.choose.pick
         if self.choose.chance(0.3):
@@ -109,7 +123,7 @@ class Recurrences:
 
     def work(self):
         value, other, own = self.value(), self.value(), self.name()
-        kind = self.choose.below(4)
+        kind = self.choose.below(6)
         if kind == 0:
             self.give(f"sqrt(abs(f32({value}))) * 9 + tanh(f32({other})) * 50")
         elif kind == 1:
@@ -118,8 +132,25 @@ class Recurrences:
             self.lines += [f"var {own} = {value};", f"if {own} < 0 {{ {own} = -{own}; }}",
                            f"if {own} > 99 {{ {own} = 99; }} else if {other} > 9 {{ {own} += 2; }}"]
             self.give(own)
+        elif kind == 3:
+            low, high = self.choose.pick([(0, 15.5), (-0.9, 255), (-129, 40000), (3, 3e9)])
+            self.give(f"i32(clamp(f32({value}) / f32({other} % 9), {low}, {high})) >> 1")
+        elif kind == 4:
+            self.narrow(value, other)
         else:
             self.give(f"{value} / 7 + {other} * {value} % 11")
+
+    def narrow(self, *sources):
+        """Arithmetic that may, or may just not, fit 8 or 16 bits."""
+        pick = self.choose.pick
+        values = [f"i32({pick(['u8', 'i8', 'i16', 'u16'])}({source}))" for source in sources]
+        for _ in range(pick([2, 3, 5])):
+            values.append(pick([
+                "abs({})", "popcount({})", "clz({})", "({} >> 3)", "({} << 2)", "({} >> ({} & 15))",
+                "({} << ({} & 255))", "({} + {})", "({} - {})", "({} ^ {})", "({} & 63)",
+                "({} / 3)", "min({}, {})", "select({0} < {1}, {1} + 1, {0})"
+            ]).format(values[-1], pick(values)))
+        self.give(f"{pick(['u8', 'i8', 'i16', 'i32'])}({values[-1]})")
 
     def small_array(self):
         own, pick = self.name(), self.choose.pick
@@ -164,7 +195,7 @@ class Recurrences:
     @part
     def step(self):
         self.choose.pick([self.linear] * 4 + [self.delay, self.serial, self.work] * 3 + [
-            self.peak, self.small_array, self.ring, self.ring, self.effect])()
+            self.feedback, self.ring] * 2 + [self.peak, self.small_array, self.effect])()
 
     def kernel(self):
         self.choose.several(1, 4, self.step)

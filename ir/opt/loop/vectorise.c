@@ -154,7 +154,7 @@ static void vectorise_recurrence(TripGroup *group, const Recurrence *recurrence)
         view.axes[axis].start = first_start(group, view.axes[axis].start);
     }
     Op *first = build_load(&group->builder, recurrence->load->access.variable, &view), *before;
-    Op *after = build_recurrence(&group->builder, recurrence, first, terms, &before);
+    Op *after = build_recurrence(&group->builder, recurrence, first, terms, group->trips, &before);
     copies_set(&group->copies, recurrence->load, before);
     // These are done, though they may have no value that anything uses.
     if (recurrence->update)

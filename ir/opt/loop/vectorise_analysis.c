@@ -20,6 +20,7 @@ enum {
     LONG_TRIPS = 16,
     LEAST_SERIAL_TRIPS = 4,
     MOST_PICKED_ENTRIES = 64, // each takes a comparison and a select
+    LEAST_TOTAL_TRIPS = 256,  // LLVM does as well with fewer
     LEAST_GAIN = 1,
 };
 
@@ -147,11 +148,19 @@ static int64_t most_elements(const VectorLoop *analysis, const Op *op) {
                                                                     : FEW_SLIDING_ELEMENTS;
 }
 
+// What a gather looks in is as large for a group as for one trip.
+static bool is_table(const VectorLoop *analysis, const Op *op) {
+    return analysis->for_cpu && op->kind == OP_LOAD && op->type->rank == 1 && !op->operand_count &&
+           op->access.variable->role == ROLE_PARAM;
+}
+
 static bool check_ops(VectorLoopWalk *walk, const Block *block, bool in_inner_loop) {
     vec_each (item, block) {
         const Op *op = *item;
         bool is_loop = op->kind == OP_FOR || op->kind == OP_LOOP;
         const Type *type = op->kind == OP_REDUCE ? op->operands[0]->type : op->type;
+        if (is_table(walk->analysis, op))
+            continue;
         if (!can_vectorise(op->kind) || (op->kind == OP_ASSERT && op->operand_count > 1) ||
             (op->kind == OP_GATHER && !walk->analysis->for_cpu) ||
             (op->kind == OP_BREAK && !in_inner_loop) ||
@@ -284,7 +293,7 @@ static bool check_access(VectorLoopWalk *walk, const Op *op) {
     VectorLoop *analysis = walk->analysis;
     Movement movement = access_movement(analysis, op);
     bool is_own = accesses_own(analysis, op), is_free = movement.kind == MOVES_FREELY;
-    if (!is_worthwhile(walk, op, &movement))
+    if (!is_table(analysis, op) && !is_worthwhile(walk, op, &movement))
         return refuse(analysis, REFUSED_INDEX, op);
     analysis->slides |=
         movement.kind == MOVES_SLIDING ||
@@ -490,7 +499,7 @@ static bool has_independent_trips(Arena *arena, VectorLoop *analysis) {
     }
     if (analysis->pivot && (analysis->recurrences.count || scatters))
         return refuse(analysis, REFUSED_DEPENDENCE, analysis->pivot);
-    return gains || !total || refuse(analysis, REFUSED_DEPENDENCE, total);
+    return gains || !total || analysis->takes_totals || refuse(analysis, REFUSED_DEPENDENCE, total);
 }
 
 // `analysis` has the loop, its trips, and the way to try.
@@ -598,6 +607,7 @@ bool analyse_vector_loop(Ir *ir, Arena *arena, const Op *loop, const int *access
                         .trips = is_cut ? loop->range.high - loop->range.low + 1 : trips,
                         .is_cut = is_cut,
                         .for_cpu = unit.registers,
+                        .takes_totals = unit.takes_totals && trips >= LEAST_TOTAL_TRIPS,
                         .has_gathers = unit.register_bytes >= 32};
     *analysis = start;
     if (!start.trips)

@@ -25,6 +25,7 @@ typedef struct {
     bool lanes_last;    // a loop inside reduces short axes, so vectors must run across the trips
     bool serial;        // the loops inside are scalar recurrences, so the same holds; see rows.h
     bool turns;         // it walks down a column in each trip, and so is a transpose as a whole
+    bool takes_totals;  // even if it has nothing but plain ones
     bool scans;         // it has a running sum, or the like
     bool is_cut;        // its bounds are not constants, and `trips` are all that they may let run
     bool picks;         // its trips take different entries of a private array

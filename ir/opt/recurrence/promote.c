@@ -1,10 +1,11 @@
 #include "ir/opt/recurrence/promote.h"
 
+#include "ir/opt/alias.h"
 #include "ir/opt/loop/loop_analysis.h"
 #include "ir/opt/returns.h"
 #include "ir/opt/rewrite.h"
 
-enum { MOST_ACCESSES = 256, MOST_ELEMENTS = 32 };
+enum { MOST_ACCESSES = 256, MOST_ELEMENTS = 32, MOST_PART_ELEMENTS = 16 };
 
 static bool is_moved(const Op *value) {
     return value->kind == OP_CONSTANT || value->kind == OP_LOAD || value->kind == OP_VIEW ||
@@ -24,16 +25,26 @@ static bool is_computed_with(const Op *within, const Op *array) {
     return false;
 }
 
-static bool may_promote(const LoopAnalysis *analysis, const VariableAccesses *used) {
+// Whether the loop updates small parts of it, no two of which overlap.
+static bool has_separate_parts(const VariableAccesses *used) {
+    vec_each (a, &used->accesses) {
+        const View *view = (*a)->access.view;
+        if (view->type->count > MOST_PART_ELEMENTS || view_repeats(view) ||
+            (view->type->count == used->variable->type->count && view->type->rank))
+            return false;
+        for (const Op **b = used->accesses.items; b < a; b++)
+            if (!view_equal(view, (*b)->access.view) && !views_disjoint(view, (*b)->access.view))
+                return false;
+    }
+    return used->accesses.items[0]->kind == OP_LOAD;
+}
+
+// Whether it is small, is stored element by element, and is otherwise only copied.
+static bool is_only_copied(const LoopAnalysis *analysis, const VariableAccesses *used) {
     const Type *type = used->variable->type;
-    if (!used->is_stored || !type->rank || used->accesses.count > MOST_ACCESSES ||
-        used->variable->packed)
-        return false;
     bool has_arrays = false, stores_elements = false;
     vec_each (item, &used->accesses) {
         const Op *op = *item, *value = op->kind == OP_STORE ? op->operands[0] : NULL;
-        if (op->kind == OP_SCATTER || view_has_start(op->access.view))
-            return false;
         stores_elements |= value && (!value->type->rank || (value->kind == OP_CONCAT &&
                                                             value->operand_count == type->count));
         if (!op->access.view->type->rank)
@@ -43,7 +54,15 @@ static bool may_promote(const LoopAnalysis *analysis, const VariableAccesses *us
             (value ? !is_moved(value) : is_computed_with(analysis->loop, op)))
             return false;
     }
-    return has_arrays ? stores_elements : used->accesses.items[0]->kind == OP_LOAD;
+    return has_arrays && stores_elements;
+}
+
+static bool has_fixed_places(const VariableAccesses *used) {
+    vec_each (op, &used->accesses)
+        if ((*op)->kind == OP_SCATTER || view_has_start((*op)->access.view))
+            return false;
+    return used->is_stored && used->variable->type->rank && !used->variable->packed &&
+           used->accesses.count <= MOST_ACCESSES;
 }
 
 typedef struct {
@@ -57,6 +76,7 @@ typedef struct {
     Arena *arena;
     Builder before; // the loop
     Map arrays;     // the Variables to promote
+    Map split;      // those of them that are promoted element by element
     Promotions all;
 } Promoter;
 
@@ -80,6 +100,12 @@ static bool promote_access(Rewriting *rewriting, Op *op) {
         return false;
     Variable *array = op->access.variable;
     const Type *type = op->access.view->type;
+    if (!pointer_map_get(&p->split, array)) {
+        View whole = view_whole(type);
+        op->access.variable = own_variable(p, array, op->access.view);
+        op->access.view = arena_copy(builder->ir->arena, &whole, sizeof whole);
+        return false;
+    }
     Op **elements = arena_array(rewriting->arena, Op *, type->count);
     for (int64_t i = 0; i < type->count; i++) {
         View element = type->rank ? view_index(builder->ir, type, 0, i) : view_whole(type);
@@ -104,10 +130,16 @@ static bool promote_access(Rewriting *rewriting, Op *op) {
 // Adds the loop to the block, between the loads and the stores of what it promotes, if anything.
 static bool promote_around(Arena *arena, Builder builder, Op *loop) {
     const LoopAnalysis *analysis = analyse_loop(arena, loop);
-    Promoter p = {arena, builder, {0}, {0}};
-    vec_each (used, &analysis->variables)
-        if (!analysis->calls_c && may_promote(analysis, *used) && !count_returns(&loop->blocks[0]))
+    Promoter p = {.arena = arena, .before = builder};
+    vec_each (used, &analysis->variables) {
+        if (analysis->calls_c || !has_fixed_places(*used) || count_returns(&loop->blocks[0]))
+            continue;
+        bool splits = is_only_copied(analysis, *used);
+        if (splits)
+            *pointer_map_slot(arena, &p.split, (*used)->variable) = *used;
+        if (splits || has_separate_parts(*used))
             *pointer_map_slot(arena, &p.arrays, (*used)->variable) = *used;
+    }
     if (!p.arrays.count)
         return false;
     rewrite_inside(&(Rewriting){promote_access, &p, builder, arena, false}, loop);

@@ -206,8 +206,13 @@ static bool find_total(Arena *arena, const LoopAnalysis *loop, const VariableAcc
                           .term_count = 1};
         return stays && load->type->count <= MOST_DELAYED_ELEMENTS;
     }
-    if (load->type->rank || store->access.view->type->rank || !find_chain(&search, r))
+    if (load->type->rank || store->access.view->type->rank)
         return false;
+    if (!find_chain(&search, r)) {
+        *r = (Recurrence){RECURRENCE_SCAN, load, r->update, store,
+                          .feedback = find_bit_matrix(arena, loop, load, r->update)};
+        return stays && r->feedback;
+    }
     if (stays)
         return r->kind == RECURRENCE_SCAN || r->is_plain_total ||
                constant_trips(loop->loop) >= LEAST_REDUCED;
@@ -425,10 +430,16 @@ static Op *build_wrapped(Builder *builder, const Recurrence *r, Op *total) {
 }
 
 Op *build_recurrence(Builder *builder, const Recurrence *r, Op *first, Op *const *terms,
-                     Op **before) {
-    int64_t trips = terms[0]->type->dims[0];
-    View last = view_index(builder->ir, terms[0]->type, 0, trips - 1);
+                     int64_t trips, Op **before) {
     Variable *variable = r->load->access.variable;
+    if (r->feedback) {
+        Op *next, *after = build_later_states(builder, r->feedback, first, trips, &next);
+        after = build_kept(builder, r, after);
+        *before = build_shifted(builder, after, 1, first);
+        build_store(builder, variable, r->load->access.view, next);
+        return after;
+    }
+    View last = view_index(builder->ir, terms[0]->type, 0, trips - 1);
     *before = build_broadcast(builder, first,
                               type_with_element(builder->ir, terms[0]->type, first->type->element));
     if (r->kind == RECURRENCE_BEST) {

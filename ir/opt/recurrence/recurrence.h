@@ -2,8 +2,7 @@
 // them at once, with the same bits.
 #pragma once
 
-#include "ir/build.h"
-#include "ir/opt/loop/loop_analysis.h"
+#include "ir/opt/recurrence/feedback_bits.h"
 
 enum { MOST_RECURRENCE_TERMS = 8 };
 
@@ -32,13 +31,14 @@ typedef struct {
     const Op *statement;
     OpKind combine;
     Scaling scaling;
+    const BitMatrix *feedback; // instead of those two, for a scan that has no terms
     // The other operands of the Ops from `load` to `update`; or for each store of the branch, its
     // value, the best first.
     Op *terms[MOST_RECURRENCE_TERMS];
     const Op *stores[MOST_RECURRENCE_TERMS];
     int term_count;
     bool has_condition;  // of a best: the last term says which trips are compared at all
-    bool is_plain_total; // LLVM vectorises a loop that has only these, and keeps them in registers
+    bool is_plain_total; // a loop that has only these is left until last
 } Recurrence;
 
 // The recurrence of scalars that makes all of these accesses, or NULL.
@@ -50,4 +50,4 @@ bool has_fixed_terms(Arena *arena, const LoopAnalysis *loop, const Recurrence *r
 // of them loads. Of a scan, it gives the updates. `*before` gets what each trip loaded, if any uses
 // that.
 Op *build_recurrence(Builder *builder, const Recurrence *recurrence, Op *first, Op *const *terms,
-                     Op **before);
+                     int64_t trips, Op **before);

@@ -44,21 +44,28 @@ static bool is_serial(Arena *arena, const Op *loop) {
     return analysis->jumps;
 }
 
-static bool has_serial_innermost_loop(Arena *arena, const Block *block) {
+// Adds the trips of the innermost loops: to `trips[1]` if they are serial, and else to `trips[0]`.
+static void count_trips(Arena *arena, const Block *block, double repeats, double *trips) {
+    enum { UNKNOWN_TRIPS = 16 };
     vec_each (item, block) {
         const Op *op = *item;
+        bool is_loop = op->kind == OP_FOR || op->kind == OP_LOOP;
+        double all = repeats * (double)(!is_loop             ? 1
+                                        : constant_trips(op) ? constant_trips(op)
+                                                             : UNKNOWN_TRIPS);
+        if (is_loop && !has_narrow_loops(&op->blocks[0]))
+            trips[is_serial(arena, op)] += all;
         for (int i = 0; i < op_block_count(op); i++)
-            if (has_serial_innermost_loop(arena, &op->blocks[i]))
-                return true;
-        if ((op->kind == OP_FOR || op->kind == OP_LOOP) && !has_narrow_loops(&op->blocks[0]) &&
-            is_serial(arena, op))
-            return true;
+            count_trips(arena, &op->blocks[i], all, trips);
     }
-    return false;
 }
 
 bool has_serial_loops(Arena *arena, const Block *block) {
-    return has_narrow_loops(block) && has_serial_innermost_loop(arena, block);
+    enum { LANES = 16 };
+    double trips[2] = {0};
+    if (has_narrow_loops(block))
+        count_trips(arena, block, 1, trips);
+    return LANES * trips[1] > trips[0];
 }
 
 // Whether it is one index that moves with the counter, and with nothing else in the loop.

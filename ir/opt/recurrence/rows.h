@@ -4,7 +4,8 @@
 
 #include "ir/opt/loop/loop_analysis.h"
 
-// Whether a loop in it has trips that wait for each other, and none works on whole vectors.
+// Whether much of its time goes to loops whose trips wait for each other, and none works on whole
+// vectors.
 bool has_serial_loops(Arena *arena, const Block *block);
 // Whether all of its loops work on a few elements at a time, and it has some.
 bool has_narrow_loops(const Block *block);
