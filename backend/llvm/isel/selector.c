@@ -32,7 +32,9 @@ static void fence_operand(const Code *code, LLVMValueRef instruction) {
 
 static void fence_if_narrowed(const Code *code, LLVMValueRef cast) {
     LLVMValueRef wide = LLVMGetOperand(cast, 0);
-    if (has_wide_lanes(wide) && code_lane_bits(wide) >= LEAST_RATIO * code_lane_bits(cast))
+    // What comes from floats was never narrow, and a fence would give the selector another fault.
+    if (has_wide_lanes(wide) && !LLVMIsAFPToSIInst(wide) &&
+        code_lane_bits(wide) >= LEAST_RATIO * code_lane_bits(cast))
         fence_operand(code, cast);
 }
 
