@@ -51,7 +51,7 @@ WORKLOADS: dict[str, Workload] = {}
 def workload(name, title, *arguments):
     """Declares the row `name`, whose Work the function makes from the arguments."""
     def declare(function):
-        module = function.__module__.rpartition(".")[2]
+        module = function.__module__.rpartition(".")[2].partition("_")[0]
         group = {"plain": PLAIN, "models": MODELS}.get(module, LIBRARY)
         WORKLOADS[name] = Workload(title, group, partial(function, *arguments))
         return function

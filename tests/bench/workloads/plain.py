@@ -13,10 +13,13 @@ LIMITS = np.array([128, 128, 128, 0], "u1")
 
 
 def pair(name, sizes, ports, reference, over=None, parameters={}, **rest):
-    """NAME.adf against NAME.c, whose threads share `over` turns of its outer loop."""
-    return Work(program(LIB / "plain" / f"{name}.adf", *ports, sizes=sizes, **parameters),
-                reference, [loop(f"plain/{name}", *ports, *parameters.values(), over=over,
-                                 **sizes)], **rest)
+    """NAME.adf against NAME.c, whose threads share `over` turns of its outer loop.
+
+    They are in lib/plain, unless the name has a folder.
+    """
+    name = name if "/" in name else f"plain/{name}"
+    return Work(program(LIB / f"{name}.adf", *ports, sizes=sizes, **parameters), reference,
+                [loop(name, *ports, *parameters.values(), over=over, **sizes)], **rest)
 
 
 def threshold_data(width):
