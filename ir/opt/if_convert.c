@@ -177,6 +177,38 @@ bool if_convert_choices(Ir *ir, Function *function) {
     return rewrite_ops(ir, function, flatten_choice, NULL);
 }
 
+// Whether it is `if x < least { least = x; }`, or the like, and does no more.
+static bool keeps_extreme(const Op *branch) {
+    const Op *test = branch->operands[0];
+    if (branch->blocks[0].count != 1 || branch->blocks[1].count ||
+        (test->kind != OP_LT && test->kind != OP_LE))
+        return false;
+    const Op *store = branch->blocks[0].items[0];
+    if (store->kind != OP_STORE || view_has_start(store->access.view) ||
+        (test->kind == OP_LE && element_is_float(store->access.view->type->element)))
+        return false;
+    int side = test->operands[1] == store->operands[0];
+    const Op *load = test->operands[!side];
+    return test->operands[side] == store->operands[0] && load->kind == OP_LOAD &&
+           load->access.variable == store->access.variable &&
+           view_equal(load->access.view, store->access.view);
+}
+
+// The context is the branch or the loop that `op` is directly in, or NULL.
+static bool flatten_extreme(Rewriting *rewriting, Op *op) {
+    const Op *parent = rewriting->context;
+    rewriting->context = op;
+    rewrite_inside(rewriting, op);
+    bool flattens = parent && parent->kind == OP_FOR && op->kind == OP_IF && keeps_extreme(op);
+    if (flattens)
+        flatten(&rewriting->builder, op);
+    return flattens;
+}
+
+bool if_convert_extremes(Ir *ir, Function *function) {
+    return rewrite_ops(ir, function, flatten_extreme, NULL);
+}
+
 // The context is the analysis of the innermost loop around `op`, or NULL.
 static bool flatten_counts(Rewriting *rewriting, Op *op) {
     const LoopAnalysis *loop = rewriting->context;

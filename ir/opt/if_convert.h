@@ -13,3 +13,6 @@ bool if_convert_counts(Ir *ir, Function *function);
 // Makes a select of a branch that only works out an index or a condition, as `a && b` and
 // `if c < 0 { c = 0; }` do. The value then has a range, and is seen to follow from the counters.
 bool if_convert_choices(Ir *ir, Function *function);
+
+// In a loop, `if x < least { least = x; }` becomes a minimum, which is a total and needs no search.
+bool if_convert_extremes(Ir *ir, Function *function);

@@ -55,7 +55,8 @@ static Function *optimise(Optimiser *o, const Function *function, const Constant
     bool had_returns = o->unit.registers && remove_returns(o->ir, canonical);
     if (remove_continues(o->ir, canonical) || had_returns || o->has_lowered)
         canonical = canonicalise_function(o, canonical, NULL);
-    if (if_convert_choices(o->ir, canonical))
+    bool had_extremes = o->unit.registers && if_convert_extremes(o->ir, canonical);
+    if (if_convert_choices(o->ir, canonical) || had_extremes)
         canonical = canonicalise_function(o, canonical, NULL);
     for (int round = 0; round < NORMALISING_ROUNDS && normalise_loops(o->ir, canonical); round++)
         canonical = canonicalise_function(o, canonical, NULL);

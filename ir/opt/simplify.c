@@ -109,23 +109,36 @@ static Op *simplify_compared(Builder *builder, const Op *test, Op *if_true, Op *
                : NULL;
 }
 
-// `select(c, total + x, total)` is `total + select(c, x, 0)`, in which a loop finds a plain total.
-static Op *simplify_conditional_total(Builder *builder, Op *condition, Op *const *sides) {
-    for (int side = 0; side < 2; side++) {
-        Op *update = sides[side], *total = sides[!side];
-        OpKind kind = update->kind;
-        if ((kind != OP_ADD && kind != OP_SUB && kind != OP_OR && kind != OP_XOR) ||
-            total->kind != OP_LOAD || total->type->rank ||
-            !element_is_integer(total->type->element))
-            continue;
-        int own = kind != OP_SUB && update->operands[1] == total;
-        Op *terms[2] = {update->operands[!own], build_zeros(builder->ir, total->type)};
-        if (update->operands[own] == total)
-            return build_binary(
-                builder, kind, total,
-                build_ternary(builder, OP_SELECT, condition, terms[side], terms[!side]));
+// The load of a scalar integer that `op` combines with a few terms, or is. `*combine` gets how.
+static Op *total_of(Op *op, OpKind *combine) {
+    enum { MOST_TERMS = 4 };
+    for (int terms = 0; op->kind != OP_LOAD; terms++, op = op->operands[0]) {
+        OpKind kind = op->kind == OP_SUB ? OP_ADD : op->kind;
+        if ((kind != OP_ADD && kind != OP_OR && kind != OP_XOR) || terms == MOST_TERMS ||
+            (*combine != OP_CONSTANT && kind != *combine))
+            return NULL;
+        *combine = kind;
     }
-    return NULL;
+    return !op->type->rank && element_is_integer(op->type->element) ? op : NULL;
+}
+
+static Op *build_terms(Builder *builder, const Op *op) {
+    return op->kind == OP_LOAD
+               ? build_zeros(builder->ir, op->type)
+               : build_binary(builder, op->kind, build_terms(builder, op->operands[0]),
+                              op->operands[1]);
+}
+
+// `select(c, total + x, total)` is `total + select(c, x, 0)`, in which a loop finds a plain total.
+static Op *simplify_conditional_total(Builder *builder, Op *condition, Op *if_true, Op *if_false) {
+    OpKind combine = OP_CONSTANT;
+    Op *total = total_of(if_true, &combine);
+    if (!total || total != total_of(if_false, &combine))
+        return NULL;
+    if_true = build_terms(builder, if_true);
+    if_false = build_terms(builder, if_false);
+    return build_binary(builder, combine, total,
+                        build_ternary(builder, OP_SELECT, condition, if_true, if_false));
 }
 
 static Op *simplify_select(Builder *builder, Op *condition, Op *if_true, Op *if_false) {
@@ -148,8 +161,7 @@ static Op *simplify_select(Builder *builder, Op *condition, Op *if_true, Op *if_
     if (if_false->kind == OP_SELECT && if_false->operands[0] == condition)
         return build_ternary(builder, OP_SELECT, condition, if_true, if_false->operands[2]);
     Op *simple = simplify_compared(builder, condition, if_true, if_false);
-    return simple ? simple
-                  : simplify_conditional_total(builder, condition, (Op *[]){if_true, if_false});
+    return simple ? simple : simplify_conditional_total(builder, condition, if_true, if_false);
 }
 
 // A conversion that loses nothing can be skipped, unless it turns a later wrap into saturation.

@@ -78,7 +78,11 @@ class Recurrences:
             term = pick([f"{element}({self.value()})"] * 3 + ["7", f"{element}(k)"])
             value = f"({pick(family).format(value, term)})"
         statement = f"{name} = {value}{pick(['', '', ' & 127', ' & 110'])};"
-        self.update(name, pick([statement] * 4 + [f"if {self.value()} & 4 > 0 {{ {statement} }}"]))
+        branch = f"if {self.value()} & 4 > 0 {{ {statement} }}"
+        self.update(name, pick([statement] * 6 + [branch, (
+            f"{branch} else if {self.value()} > 9 {{ {name} {pick('+-^')}= 3; }}"), (
+            f"if {element}({self.value()}) {pick(['<', '>='])} {name} {{ "
+            f"{name} = {element}({self.value()}); }}")]))
 
     def feedback(self):
         pick, element = self.choose.pick, self.choose.pick(INTEGERS)
@@ -112,7 +116,9 @@ class Recurrences:
                                  "f32(a)", f"f32({value} % 2) * 0",
                                  f"f32({value}) / f32({value} % 70)"])
         operands = ", ".join(self.choose.shuffled([name, term]))
-        self.lines.append(f"{name} = {self.choose.pick(['min', 'max'])}({operands});")
+        self.lines.append(self.choose.pick([
+            f"{name} = min({operands});", f"{name} = max({operands});",
+            f"if {term} {self.choose.pick(['<', '>', '>='])} {name} {{ {name} = {term}; }}"]))
         self.ending.append(f"select({name} == {name}, bitcast(i32, {name}), 1)")
 
     def serial(self):
