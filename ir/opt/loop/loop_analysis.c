@@ -46,6 +46,17 @@ const int *count_accesses(Arena *arena, const Function *function) {
     return counts;
 }
 
+int uses_in_block(const Block *block, const Op *value) {
+    int uses = 0;
+    vec_each (op, block) {
+        for (int i = 0; i < (*op)->operand_count; i++)
+            uses += (*op)->operands[i] == value;
+        for (int i = 0; i < op_block_count(*op); i++)
+            uses += uses_in_block(&(*op)->blocks[i], value);
+    }
+    return uses;
+}
+
 static void note_access(Arena *arena, LoopAnalysis *analysis, const Op *op) {
     VariableAccesses **slot =
         (VariableAccesses **)pointer_map_slot(arena, &analysis->by_variable, op->access.variable);

@@ -35,6 +35,8 @@ int64_t constant_trips(const Op *op);
 bool op_has_effect(const Op *op);
 // For each Variable, by its id: its loads, stores and scatters in the whole function.
 const int *count_accesses(Arena *arena, const Function *function);
+// How often a value is an operand in the block, at any depth.
+int uses_in_block(const Block *block, const Op *value);
 
 // Structure.
 

@@ -122,7 +122,7 @@ const BitMatrix *find_bit_matrix(Arena *arena, const LoopAnalysis *loop, const O
         state->bits[at].terms = UINT64_C(1) << at;
     vec_each (item, body) {
         const Op *op = *item;
-        const Bits *in[3] = {0};
+        const Bits *in[3] = {state, state, state};
         bool follows =
             op_is_elementwise(op->kind) && !op->type->rank && !element_is_float(op->type->element);
         for (int i = 0; follows && i < op->operand_count; i++)

@@ -44,16 +44,6 @@ bool has_fixed_terms(Arena *arena, const LoopAnalysis *loop, const Recurrence *r
     return true;
 }
 
-static int count_uses(const Op *within, const Op *value) {
-    int uses = 0;
-    for (int i = 0; i < within->operand_count; i++)
-        uses += within->operands[i] == value;
-    for (int i = 0; i < op_block_count(within); i++)
-        vec_each (inner, &within->blocks[i])
-            uses += count_uses(*inner, value);
-    return uses;
-}
-
 static uint64_t all_bits(Element element) {
     return UINT64_MAX >> (64 - 8 * element_bytes(element));
 }
@@ -124,7 +114,7 @@ static bool follow_combination(Chain *chain, const Op *op, int own) {
 static bool follow(Chain *chain, Dependence *search, const Op *op) {
     Recurrence *r = chain->recurrence;
     chain->length++;
-    chain->uses += count_uses(search->loop->loop, op);
+    chain->uses += uses_in_block(search->loop->loop->blocks, op);
     if (op == r->load)
         return true;
     if (!op_is_elementwise(op->kind) || op->operand_count < 2)
@@ -235,13 +225,14 @@ static bool compares_kept(const LoopAnalysis *loop, const Op *test) {
 static bool find_best(const LoopAnalysis *loop, const Op *branch, Recurrence *r) {
     const Op *test = branch->operands[0];
     Op *eligible = NULL;
-    if (test->kind == OP_AND && count_uses(loop->loop, test) == 1) {
+    if (test->kind == OP_AND && uses_in_block(loop->loop->blocks, test) == 1) {
         int side = !compares_kept(loop, test->operands[0]);
         eligible = test->operands[!side];
         test = test->operands[side];
     }
     if (loop_parent(loop, branch) != loop->loop || branch->blocks[1].count ||
-        (test->kind != OP_LT && test->kind != OP_LE) || count_uses(loop->loop, test) != 1)
+        (test->kind != OP_LT && test->kind != OP_LE) ||
+        uses_in_block(loop->loop->blocks, test) != 1)
         return false;
     *r = (Recurrence){RECURRENCE_BEST, .update = test, .statement = branch, .term_count = 1};
     vec_each (item, &branch->blocks[0]) {
@@ -254,7 +245,8 @@ static bool find_best(const LoopAnalysis *loop, const Op *branch, Recurrence *r)
         const Op *load = used->accesses.items[0];
         int side = test->operands[1] == load, place = r->term_count;
         if (used->accesses.count == 2 && test->operands[side] == load &&
-            test->operands[!side] == op->operands[0] && count_uses(loop->loop, load) == 1 &&
+            test->operands[!side] == op->operands[0] &&
+            uses_in_block(loop->loop->blocks, load) == 1 &&
             view_equal(load->access.view, op->access.view)) {
             r->load = load;
             r->combine = side ? OP_MIN : OP_MAX;

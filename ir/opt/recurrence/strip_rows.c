@@ -28,17 +28,6 @@ typedef struct {
     VEC(RowStream) streams;
 } Stripper;
 
-static int count_uses(const Block *block, const Op *value) {
-    int uses = 0;
-    vec_each (op, block) {
-        for (int i = 0; i < (*op)->operand_count; i++)
-            uses += (*op)->operands[i] == value;
-        for (int i = 0; i < op_block_count(*op); i++)
-            uses += count_uses(&(*op)->blocks[i], value);
-    }
-    return uses;
-}
-
 static bool touches(const Op *op, const Variable *variable) {
     for (int i = 0; i < op_block_count(op); i++)
         vec_each (inner, &op->blocks[i])
@@ -93,7 +82,7 @@ static Op *find_drain(const Stripper *s, const Variable *local) {
         bool is = value->type->count == local->type->count && !value->operand_count &&
                   value->type->rank == local->type->rank && value->access.view->axes[0].step == 1 &&
                   value->access.view->axes[0].axis > 0 && !view_repeats(value->access.view) &&
-                  count_uses(s->block, value) == 1;
+                  uses_in_block(s->block, value) == 1;
         for (int i = 1; i < op->operand_count; i++)
             is = is && op->operands[i]->id < s->loop->loop->id;
         for (int between = s->at; between < at; between++)
@@ -148,7 +137,7 @@ static bool combines_streams(const Stripper *s, const Op *op) {
         const Type *type = stream_of(s, load) ? load->access.variable->type : NULL;
         is = type && type->rank == 2 && load->type->rank == 1 &&
              load->type->count == type->dims[1] && load->access.view->axes[1].step == 1 &&
-             count_uses(&s->loop->loop->blocks[0], load) == 1;
+             uses_in_block(&s->loop->loop->blocks[0], load) == 1;
     }
     return is;
 }
