@@ -35,7 +35,8 @@ class Recurrences:
         self.faults = choose.chance(0.25)
         self.rows, self.count = choose.pick([(1, 16), (1, 75), (2, 130), (1, 300), (1, 2200),
                                              (5, 70), (17, 131), (16, 144), (33, 67), (8, 280)])
-        self.layout = choose.pick(["rows", "rows", "loop", "samples"])
+        self.frame = f"[{self.rows}, {self.count}]"
+        self.layout = choose.pick(["rows", "rows", "loop", "flat", "samples"])
         self.has_state = self.layout == "samples" or choose.chance(0.4 if self.rows < 5 else 0.1)
         self.element = choose.pick(["f32", "i16", "i32", "u8", "f32"])
         self.values = ["i32(a)", "i32(b)"]  # all of them i32
@@ -203,11 +204,25 @@ class Recurrences:
         self.choose.pick([self.linear] * 4 + [self.delay, self.serial, self.work] * 3 + [
             self.feedback, self.ring] * 2 + [self.peak, self.small_array, self.effect])()
 
+    def frames(self, carried, ending):
+        """Rows that lie in one long window, and may overlap."""
+        hop, first = self.choose.pick([self.count, self.count, 16]), self.choose.pick([0, 0, 1])
+        self.frame = f"[{self.rows * self.count}]"
+        other = self.choose.pick([f"w[{hop} * r + i]", f"x[{hop} * r + i - {first}]", "w[i]"])
+        return [self.frame, f"[{self.rows}]"], [
+            *carried * self.has_state, f"for r in 0..{self.rows} {{",
+            *carried * (not self.has_state), "var total: f32;",
+            f"for i in {first}..{self.count} {{", f"let a = x[{hop} * r + i];", f"let b = {other};",
+            *self.lines * self.choose.chance(0.5), "total = total / 2 + f32(a * b);", "}",
+            f"z[r] = i32(total) ^ {ending};", "}"]
+
     def kernel(self):
         self.choose.several(1, 4, self.step)
         keyword = "state" if self.has_state else "var"
         carried = [f"{keyword} {declaration}" for declaration in self.carried]
         result, ending = f"{self.values[-1]} + {self.value()}", " ^ ".join([*self.ending, "k"])
+        if self.layout == "flat":
+            return self.frames(carried, ending)
         if self.layout == "samples":
             return ["", ""], [*carried, "let a = x;", "let b = w;", *self.lines, f"y = {result};",
                               f"z = {self.choose.pick([ending, '1'])};"]
@@ -230,7 +245,7 @@ class Recurrences:
                     f"out y: i32{window}, out z: i32{total}, param t: i32[16], param k: i32")
 
         shapes, lines = self.kernel()
-        frame = f"[{self.rows}, {self.count}]"
+        frame = self.frame
         totals = frame if self.layout == "samples" else f"[{self.rows}]"
         return "\n".join([
             HELPERS, f"kernel carry({ports(*shapes)}) {{", *(f"    {line}" for line in lines), "}",

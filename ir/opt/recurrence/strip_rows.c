@@ -4,7 +4,7 @@
 #include "ir/opt/recurrence/strip_rows.h"
 
 #include "ir/copy.h"
-#include "ir/opt/loop/loop_analysis.h"
+#include "ir/opt/loop/hoist.h"
 #include "ir/view.h"
 #include "support/integer.h"
 
@@ -16,6 +16,7 @@ typedef struct {
     int64_t offset;
     Op *whole; // the store that fills an input's local, or the one that empties an output's
     Variable *strip;
+    bool is_direct; // it has no local, and loads its lanes far apart along one axis
 } RowStream;
 
 typedef struct {
@@ -121,6 +122,38 @@ static void find_stream(Stripper *s, const VariableAccesses *used) {
         s->steps *= 2;
 }
 
+// The axis along which a load's lanes lie far apart, and each trip moves on by one. Otherwise -1.
+static int axis_of_rows(const Stripper *s, const Op *load) {
+    enum { LEAST_LANES = 4 };
+    const View *view = load->access.view;
+    int found = -1;
+    for (int axis = 0; axis < view->source_rank; axis++) {
+        const ViewAxis *along = &view->axes[axis];
+        IndexMovement index = loop_index_movement(s->loop, along->start);
+        if (index.rest != VARIANCE_INVARIANT ||
+            (index.count && (along->axis || along->step < LEAST_STRIP_STEPS ||
+                             movement_step(&index, s->loop->loop) != 1)))
+            return -1;
+        found = index.count ? axis : found;
+    }
+    return found >= 0 && load->type->dims[0] >= LEAST_LANES && load->type->rank < MAX_AXES &&
+                   load->type->count <= 2 * load->type->dims[0]
+               ? found
+               : -1;
+}
+
+// Rows that lie one after another in a flat array, as frames do in `x[256 * frame + i]`.
+static void find_direct_streams(Stripper *s) {
+    enum { MOST_STREAMS = 4 };
+    vec_each (item, &s->loop->loop->blocks[0]) {
+        Op *op = *item;
+        if (op->kind == OP_LOAD && role_is_read_only(op->access.variable->role) &&
+            s->streams.count < MOST_STREAMS && loop_always_reaches(s->loop, op) &&
+            axis_of_rows(s, op) >= 0)
+            vec_push(s->arena, &s->streams, (RowStream){op, .is_direct = true});
+    }
+}
+
 static const RowStream *stream_of(const Stripper *s, const Op *op) {
     vec_each (stream, &s->streams)
         if (stream->access == op)
@@ -134,10 +167,12 @@ static bool combines_streams(const Stripper *s, const Op *op) {
               op->operands[0] != op->operands[1] && op->type == op->operands[0]->type;
     for (int i = 0; is && i < 2; i++) {
         const Op *load = op->operands[i];
-        const Type *type = stream_of(s, load) ? load->access.variable->type : NULL;
-        is = type && type->rank == 2 && load->type->rank == 1 &&
-             load->type->count == type->dims[1] && load->access.view->axes[1].step == 1 &&
-             uses_in_block(&s->loop->loop->blocks[0], load) == 1;
+        const RowStream *stream = stream_of(s, load);
+        is = stream && load->kind == OP_LOAD && load->type->rank == 1 &&
+             uses_in_block(s->loop->loop->blocks, load) == 1;
+        const Type *type = is && !stream->is_direct ? load->access.variable->type : NULL;
+        is = is && (!type || (type->rank == 2 && load->type->count == type->dims[1] &&
+                              load->access.view->axes[1].step == 1));
     }
     return is;
 }
@@ -149,7 +184,35 @@ static View strip_view(const Stripper *s, Builder *builder, const Type *type, in
     return view;
 }
 
+// All that the strip's trips load is one slice, in which each lane has a window.
+static Op *build_direct_input(const Stripper *s, Builder *builder, const Op *load, Op *start) {
+    View view = *load->access.view;
+    ViewAxis *rows = &view.axes[axis_of_rows(s, load)];
+    for (ViewAxis *along = view.axes; along < view.axes + view.source_rank; along++) {
+        Affine sum = affine_of(along->start);
+        for (AffineTerm *term = sum.terms; term < sum.terms + sum.count; term++)
+            term->value = term->value == s->loop->loop
+                              ? start
+                              : build_invariant(builder, s->loop, term->value);
+        along->start = along->start ? build_affine(builder, &sum) : NULL;
+    }
+    Type shape = *load->type;
+    int64_t lanes = shape.dims[0], step = rows->step;
+    shape.dims[0] = (lanes - 1) * step + s->steps;
+    view.type = type_array(builder->ir, shape.element, shape.rank, shape.dims);
+    rows->step = 1;
+    Op *windows =
+        build_unfold(builder, build_load(builder, load->access.variable, &view), 0, lanes, step);
+    int order[MAX_RANK] = {1, 0};
+    for (int axis = 2; axis < windows->type->rank; axis++)
+        order[axis] = axis;
+    View turned = view_transpose(builder->ir, windows->type, order);
+    return build_view(builder, windows, &turned);
+}
+
 static Op *build_input(const Stripper *s, Builder *builder, const RowStream *stream, Op *start) {
+    if (stream->is_direct)
+        return build_direct_input(s, builder, stream->access, start);
     Op *rows = stream->whole->operands[0];
     View view = strip_view(s, builder, rows->type, 0, start, stream->offset);
     return build_view(builder, rows, &view);
@@ -257,7 +320,7 @@ static bool keeps(const Stripper *s, Op *op) {
     vec_each (stream, &s->streams) {
         if (op == stream->whole && stream->access->kind == OP_STORE)
             return false;
-        if (stream->access->kind == OP_LOAD &&
+        if (stream->whole && stream->access->kind == OP_LOAD &&
             is_whole_access(op, OP_LOAD, stream->access->access.variable)) {
             op->kind = OP_RESHAPE;
             op->operand_count = 1;
@@ -281,6 +344,7 @@ static bool strip_loop(Builder builder, const int *accesses, int at) {
                   {0}};
     vec_each (used, &s.loop->variables)
         find_stream(&s, *used);
+    find_direct_streams(&s);
     bool strips = s.streams.count && !s.loop->jumps && s.trips >= LEAST_STRIPS * s.steps &&
                   loop->range.low >= 0 && loop->range.high < INT32_MAX - s.steps;
     if (strips) {
