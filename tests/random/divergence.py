@@ -170,8 +170,16 @@ class Divergence:
 
     @part
     def pixels(self):
-        with self.braces(f"for i in 0..{self.rows}"), self.braces(f"for j in {self.columns()}"):
+        n, count = self.name(), self.count
+        if self.choose.chance(0.8):
+            with self.braces(f"for i in 0..{self.rows}"), self.braces(f"for j in {self.columns()}"):
+                self.body("x[i, j]", "y[i, j]")
+            return
+        self.lines.append(f"var {n} = 0;")
+        with self.braces(f"while {n} < {self.rows * count}"):
+            self.lines.append(f"let i = {n} / {count}; let j = {n} % {count};")
             self.body("x[i, j]", "y[i, j]")
+            self.lines.append(f"{n} += 1;")
 
     @part
     def crop(self):

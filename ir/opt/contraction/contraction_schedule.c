@@ -388,6 +388,22 @@ static bool sums_long_rows(const ContractionModel *m) {
            row->loop->id < along->loop->id;
 }
 
+// Whether each term has a math builtin of its own, which takes longer than any schedule can save.
+static bool has_own_math(const Tensor *tensor, int axes, int *budget) {
+    if (!tensor || tensor->axes.count < axes || --*budget < 0)
+        return false;
+    bool has = op_is_math(tensor->kind);
+    for (int i = 0; !has && i < tensor->operand_count; i++)
+        has = has_own_math(tensor->operands[i], axes, budget);
+    return has;
+}
+
+static bool is_mostly_math(const ContractionModel *m) {
+    int axes = m->parallel->count + m->c->reduced.count, budget = 64;
+    return m->is_cpu && m->t->nest &&
+           (has_own_math(m->c->left, axes, &budget) || has_own_math(m->c->right, axes, &budget));
+}
+
 static bool may_schedule(const ContractionModel *m) {
     const Contraction *c = m->c;
     // Partials can't run on from one written sum to the next.
@@ -423,7 +439,7 @@ ContractionSchedule choose_schedule(TensorBuilder *t, const Contraction *c, cons
                           parallel->count + c->reduced.count <= MAX_RANK;
     plain.kind = is_elementwise || !c->reduced.count ? SCHEDULE_WRITTEN_OUT : SCHEDULE_NONE;
     ScheduleSearch search = {model_contraction(t, c, parallel, unit), plain, INFINITY};
-    if (!may_schedule(&search.m) || sums_long_rows(&search.m))
+    if (!may_schedule(&search.m) || sums_long_rows(&search.m) || is_mostly_math(&search.m))
         return plain;
     if (c->right && c->combine == OP_ADD && has_matrix_order(c)) {
         consider_matrix(&search, c->left, c->right);

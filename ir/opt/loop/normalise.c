@@ -111,11 +111,12 @@ static bool replace_inductions(Arena *arena, Builder builder, const LoopAnalysis
 
 // Loops that end at a test of a count.
 
-static int count_jumps(const Op *op) {
-    int count = op->kind >= OP_BREAK;
+// Those that end the loop or its trip. `depth` counts the loops around `op`, that one included.
+static int count_jumps(const Op *op, int depth) {
+    int count = op->kind == OP_RETURN || (op->kind >= OP_BREAK && depth == 1);
     for (int i = 0; i < op_block_count(op); i++)
         vec_each (inner, &op->blocks[i])
-            count += count_jumps(*inner);
+            count += count_jumps(*inner, depth + (op->kind != OP_IF));
     return count;
 }
 
@@ -128,7 +129,7 @@ static const Op *exit_test(const Op *loop) {
         if (op->kind != OP_IF || op->blocks[0].count + op->blocks[1].count != 1)
             return NULL;
         const Op *jump = op->blocks[!op->blocks[0].count].items[0];
-        return jump->kind == OP_BREAK && count_jumps(loop) == 1 ? op : NULL;
+        return jump->kind == OP_BREAK && count_jumps(loop, 0) == 1 ? op : NULL;
     }
     return NULL;
 }
@@ -240,7 +241,7 @@ typedef struct {
     VEC(Op *) divisions; // quotients and remainders of the counter
     int64_t least;       // of their divisors
     bool adds_up;
-    bool has_cases; // a remainder by a small number picks rows or branches
+    bool has_cases; // a remainder by a small number picks rows or branches, or one by any a column
 } CounterUses;
 
 // Whether a store's value is made straight from what it replaces.
@@ -264,6 +265,11 @@ static void find_divisions(Arena *arena, const LoopAnalysis *loop, const Block *
             vec_push(arena, &uses->divisions, op);
             uses->has_cases |= op->kind == OP_REM && op->operands[1]->range.low <= MOST_CASES;
             uses->least = min64(uses->least, op->operands[1]->range.low);
+        }
+        for (int i = 1; op->kind == OP_STORE && i < op->operand_count; i++) {
+            const Op *index =
+                op->operands[i]->kind == OP_CONVERT ? op->operands[i]->operands[0] : op;
+            uses->has_cases |= index->kind == OP_REM && index->operands[0] == loop->loop;
         }
         uses->adds_up |= op->kind == OP_REDUCE || (op->kind == OP_STORE && updates(op));
         for (int i = 0; i < op_block_count(op); i++)
@@ -388,7 +394,7 @@ static bool normalise_op(Rewriting *rewriting, Op *op) {
     if (!trips || trips > INT32_MAX)
         return false;
     const LoopAnalysis *loop = analyse_loop(rewriting->arena, op);
-    if (loop->jumps)
+    if (count_jumps(op, 0))
         return end_at_break(rewriting->builder, loop, op);
     vec_each (used, &loop->variables)
         if (keep_element(rewriting->arena, rewriting->builder, loop, op, *used))

@@ -20,6 +20,7 @@ enum {
     SUMMED_GROUP_ELEMENTS = 2048,
     DIVERGING_GROUP_TRIPS = 32, // all wait for the slowest
     LEAST_OVERLAPPED_GROUPS = 4,
+    PIXEL_ELEMENTS = 4,
     MANY_REGISTERS = 32,
     REGISTER_TRIPS = 16, // where each value should be one register
 };
@@ -224,13 +225,15 @@ static int64_t group_trips(const VectorLoop *analysis, VectorUnit unit) {
         trips = max64(MOST_LANES / (analysis->slides ? 1 : analysis->widest), 1);
     if (analysis->only_sums)
         trips = SUMMED_GROUP_ELEMENTS / analysis->widest;
-    if (analysis->diverges || analysis->is_cut || analysis->pivot ||
-        (analysis->gathers && has_small_groups(analysis)))
+    if (analysis->diverges || analysis->is_cut || analysis->pivot)
         trips = min64(trips, DIVERGING_GROUP_TRIPS);
+    if (analysis->gathers && has_small_groups(analysis))
+        trips = analysis->widest <= PIXEL_ELEMENTS ? DIVERGING_GROUP_TRIPS : REGISTER_TRIPS;
     if (analysis->lanes_last || analysis->scans)
         trips = REGISTER_TRIPS;
     // Two registers hide some of the wait for each step, and share what is broadcast.
-    if (analysis->lanes_last && analysis->widest <= (unit.registers >= MANY_REGISTERS ? 4 : 1))
+    if (analysis->lanes_last &&
+        analysis->widest <= (unit.registers >= MANY_REGISTERS ? PIXEL_ELEMENTS : 1))
         trips *= 2;
     if (analysis->lanes_last && analysis->lane_bytes)
         trips = max64(trips, unit.register_bytes / analysis->lane_bytes);
