@@ -298,6 +298,97 @@ def heat():
     return pair("heat", {}, [x, buffer(x.shape, "f4")], reference, 48, tolerance=1e-5)
 
 
+@workload("turn", "Bilinear rotation, 487 x 360")
+def turn():
+    x, m = random((360, 487), "u1"), aligned(np.array([0.8125, 0.5625], "f4"))
+
+    def reference():
+        i, j = np.indices(x.shape) - np.array([180, 243])[:, None, None]
+        (c, a), (r, b) = divmod(m[0] * j - m[1] * i + 243, 1), divmod(m[1] * j + m[0] * i + 180, 1)
+        inside = (r >= 0) & (r < 359) & (c >= 0) & (c < 486)
+        r, c = ((inside * place).astype(int) for place in (r, c))
+        top, low = (x[row, c] * (1 - a) + x[row, c + 1] * a for row in (r, r + 1))
+        return inside * (top * (1 - b) + low * b) // 1
+
+    # With so few bits in the weights, everyone's arithmetic is exact.
+    return pair("rotate", {}, [x, buffer(x.shape, "u1")], reference, 360, dict(m=m))
+
+
+@workload("harris", "Harris corners, 321 x 240")
+def harris():
+    x = random((244, 325), "f4")
+
+    def reference():
+        gx, gy = x[1:-1, 2:] - x[1:-1, :-2], x[2:, 1:-1] - x[:-2, 1:-1]
+        a, b, c = (sum(neighbours(each, 3))[1:-1, 1:-1] for each in (gx * gx, gy * gy, gx * gy))
+        return a * b - c * c - 0.04 * (a + b) ** 2
+
+    return pair("harris", {}, [x, buffer((240, 321), "f4")], reference, 240, tolerance=1e-5)
+
+
+@workload("dither", "Error diffusion, 301 x 200")
+def dither():
+    x = random((200, 301), "u1")
+
+    def reference():
+        error, dots = [[0] * 303 for _ in range(201)], np.zeros(x.shape)
+        for (i, j), level in np.ndenumerate(x):
+            wanted = int(level) + int(error[i][j + 1] / 16)
+            dots[i, j] = dot = 255 * (wanted > 127)
+            for down, along, share in (0, 2, 7), (1, 0, 3), (1, 1, 5), (1, 2, 1):
+                error[i + down][j + along] += share * (wanted - dot)
+        return dots
+
+    return pair("dither", {}, [x, buffer(x.shape, "u1")], reference, recurrence=True)
+
+
+@workload("search", "Binary search for 20,011 values among 1,000")
+def search():
+    x, table = random(20011, "f4"), aligned(np.sort(random(1000, "f4")))
+    return pair("search", {}, [x, buffer(len(x), "i4")], lambda: np.searchsorted(table, x), len(x),
+                dict(t=table))
+
+
+@workload("neighbours", "The 5 nearest of 700 points of 12, for 200")
+def nearest():
+    # Whole numbers, so that everyone's distances are exact.
+    x, points = (aligned(random((count, 12), "u1").astype("f4")) for count in (200, 700))
+    return pair("neighbours", {}, [x, buffer((200, 5), "i4")],
+                lambda: ((x[:, None] - points) ** 2).sum(2).argsort(kind="stable")[:, :5], 200,
+                dict(p=points))
+
+
+@workload("floyd", "Shortest paths among 150 points")
+def floyd():
+    x = uniform((150, 150), 0.01, 1)
+
+    def reference():
+        y = x
+        for m in range(150):
+            y = np.minimum(y, y[:, m, None] + y[m])
+        return y
+
+    return pair("floyd", {}, [x, buffer(x.shape, "f4")], reference, recurrence=True)
+
+
+@workload("sparse", "Sparse product, 4,001 rows of about 10")
+def sparse():
+    start = np.linspace(0, 40000, 4002) + np.pad(random(4000, "u1") % 5, 1)
+    start, columns = aligned(start.astype("i4")), aligned(random(40000, "i4") % 4001)
+    values, x = random(40000, "f4"), random(4001, "f4")
+    return pair("sparse", {}, [start, columns, values, x, buffer(4001, "f4")],
+                lambda: np.add.reduceat(values * x[columns].astype("f8"), start[:-1]), 4001,
+                tolerance=1e-5)
+
+
+@workload("norm-loops", "Layer norm by loops, 197 rows of 384")
+def norm_loops():
+    x, gain, bias = random((197, 384), "f4"), random(384, "f4"), random(384, "f4", 1)
+    return pair("layer_norm", {}, [x, buffer(x.shape, "f4")],
+                lambda: (x - x.mean(1)[:, None]) / (x.var(1)[:, None] + 1e-5) ** 0.5 * gain + bias,
+                197, dict(g=gain, b=bias), tolerance=1e-5)
+
+
 @workload("edit", "Edit distances of 300 words of 37 letters from one of 41")
 def edit():
     x, query = aligned(random((300, 37), "u1") & 3), aligned(random(41, "u1") & 3)
