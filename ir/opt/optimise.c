@@ -1,6 +1,7 @@
 // The optimiser's passes, in order.
 #include "ir/opt/optimise.h"
 
+#include "ir/opt/band.h"
 #include "ir/opt/canonicalise.h"
 #include "ir/opt/contraction/contract.h"
 #include "ir/opt/dce.h"
@@ -83,6 +84,8 @@ static Function *optimise(Optimiser *o, const Function *function, const Constant
         else
             eliminate_dead_code(canonical);
     }
+    if (o->unit.registers && band_statements(o->ir, canonical))
+        canonical = canonicalise_function(o, canonical, NULL);
     if (build_in_place(o->ir, canonical))
         eliminate_dead_code(canonical);
     return canonical;

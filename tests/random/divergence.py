@@ -272,6 +272,32 @@ class Divergence:
                 f"y[0, {place}] = i32(x[0, j]) + j;",
                 f"y[0, j] += j; let v = y[0, j]; y[0, j] = y[0, {place}]; y[0, {place}] = v;"]))
 
+    @part
+    def stages(self):
+        """Array statements on a frame too large for the cache, each of slices of the one before."""
+        pick, rows, width = self.choose.pick, self.choose.pick([128, 149, 190]), 300
+        self.lines.append(f"var frame: {self.element}[{rows}, {width}];")
+        with self.braces(f"for i in 0..{rows}"), self.braces(f"for j in 0..{width}"):
+            self.lines.append(f"frame[i, j] = {self.element}(i * j % 97 + i32(x[0, j & 15] & 63));")
+        stage, element = self.name(), pick(["i32", "i32", "f32", "i64"])
+        self.lines.append(f"let {stage} = {element}(frame);")
+        for _ in range(pick([2, 2, 3])):
+            down, across = pick([0, 1, 2, 4]), pick([0, 1, 3])
+            rows, width = rows - down, width - across
+            a, b, c = (f"{stage}[{i}:{i + rows}, {j}:{j + width}]" for i, j in [
+                (0, across), (down, 0), (self.choose.below(down + 1), across // 2)])
+            stage = self.name()
+            self.lines.append(f"let {stage} = " + pick([
+                f"{a} + 2 * {b} - {c};", f"max({a}, {b}) - {element}(shift & 7) * {c};",
+                f"{a} - {b} + {element}(frame[0, 0:{width}]);",
+                f"{a} + {b} + {element}(frame[0:{rows}, 0:{width}]);"]))
+        target = pick(["result", "result", "result", "frame"])
+        self.lines.append(f"var result: {self.element}[{rows + 2}, {width}];")
+        self.lines.append(f"{target}[{pick([f'0:{rows}', f'{rows - 1}::-1'])}, 0:{width}] = "
+                          f"{self.element}({stage});")
+        with self.braces(f"for i in 0..{rows}"):
+            self.lines.append(f"total = total * 3 + sum(i32({target}[i]));")
+
     def program(self):
         self.lines.append(f"let shift = {self.choose.pick(['k % 5', 'k % 80', 'k', 'k % 5'])};")
         self.lines.append("var total = 0;" + " var s = 5;" * self.shares)
@@ -282,7 +308,7 @@ class Divergence:
             for kind in self.choose.pick([[self.pixels]] * 3 + [[self.pixels, self.relax]] + [
                     [self.pixels, self.pixels]] + [
                     [self.crop], [self.sift], [self.crop, self.sift], [self.fill],
-                    [self.sweep], [self.search, self.permute]]):
+                    [self.sweep], [self.stages], [self.search, self.permute]]):
                 kind()
         self.lines.append("y += total" + " + s" * (self.shares and self.choose.chance(0.3)) + ";")
         shape = "" if self.fires else frame

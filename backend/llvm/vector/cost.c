@@ -160,12 +160,17 @@ static void add_demand(CostWalk *walk, Demand demand, bool asked) {
     }
 }
 
+// One instruction loads and widens, so a wide copy would save nothing.
+static bool extends_a_load(Emitter *emitter, const Op *op) {
+    return op->kind == OP_CONVERT && element_is_integer(op->type->element) &&
+           element_is_integer(op->operands[0]->type->element) &&
+           element_bytes(op->operands[0]->type->element) < element_bytes(op->type->element) &&
+           emitter_is_ready(emitter, op->operands[0]);
+}
+
 // The instructions that multiply narrow integers take them as they are stored.
 static bool widens_a_load(Emitter *emitter, const Op *op) {
-    return op->kind == OP_CONVERT && op->exact && op->type->element == ELEMENT_I32 &&
-           element_is_integer(op->operands[0]->type->element) &&
-           element_bytes(op->operands[0]->type->element) <= 2 &&
-           emitter_is_ready(emitter, op->operands[0]);
+    return op->exact && op->type->element == ELEMENT_I32 && extends_a_load(emitter, op);
 }
 
 static bool is_computed_too_often(CostWalk *walk, const Op *op) {
@@ -174,7 +179,7 @@ static bool is_computed_too_often(CostWalk *walk, const Op *op) {
     vec_each (tile, &op_demand->tiles)
         elements += tile->lane_count * lane_map_changes(tile);
     double repeats = elements / (double)op->type->count - 1;
-    return !op_demand->is_root && repeats > 0 && !widens_a_load(walk->emitter, op) &&
+    return !op_demand->is_root && repeats > 0 && !extends_a_load(walk->emitter, op) &&
            !joins_registers(walk->emitter, op) &&
            repeats * emitter_cost(walk->emitter, op) > COST_OF_MATERIALISING;
 }

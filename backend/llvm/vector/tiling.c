@@ -312,11 +312,12 @@ static bool wants_constant_offsets(Emitter *emitter, const Sinks *sinks, const O
     bool accumulates =
         in_place && type_bytes(roots->items[0]->type) * sinks->count <=
                         (int64_t)FEW_REGISTERS * emitter->code.module->cpu->vector_bytes;
+    int64_t count = roots->items[0]->type->count;
+    bool may_unroll = emitter->loop_depth && count <= (int64_t)UNROLLED_REGISTER_TILES * MOST_LANES;
     vec_each (sink, sinks)
         if (sink->place.memref->in_registers ||
-            (emitter->loop_depth && (accumulates || !sink->place.stride_map.term_count)))
+            (may_unroll && (accumulates || !sink->place.stride_map.term_count)))
             return true;
-    int64_t count = roots->items[0]->type->count;
     OpList cone = emitter_cone(emitter, roots->items, roots->count);
     vec_each (op, &cone) {
         const ArrayPlace *place = emitter_value(emitter, *op)->place;
