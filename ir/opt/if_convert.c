@@ -74,8 +74,7 @@ static bool adds_to_itself(const Op *store) {
 static bool keeps_counts(const Op *branch, const LoopAnalysis *loop) {
     if (branch->blocks[0].count + branch->blocks[1].count > MOST_FLATTENED_OPS)
         return false;
-    bool in_memory = false, has_totals = false, has_others = false, has_states = false;
-    const Variable *stored = NULL;
+    bool in_memory = false, has_totals = false, has_others = false;
     for (int side = 0; side < 2; side++)
         vec_each (item, &branch->blocks[side]) {
             const Op *op = *item;
@@ -83,15 +82,10 @@ static bool keeps_counts(const Op *branch, const LoopAnalysis *loop) {
                 continue;
             if (op->kind != OP_STORE || !stores_count(op, loop))
                 return false;
-            const Variable *variable = op->access.variable;
-            has_states |= stored && stored != variable && variable->role == ROLE_STATE &&
-                          !variable->type->rank;
-            stored = variable;
             in_memory |= op->access.variable->role != ROLE_LOCAL || op->access.variable->type->rank;
             *(adds_to_itself(op) ? &has_totals : &has_others) = true;
         }
-    // The steps of a state machine would each wait for all of its tests.
-    return has_others ? in_memory && !has_states : has_totals;
+    return in_memory || (has_totals && !has_others);
 }
 
 // The branch has no checks, so its accesses are in range whichever side is taken.
