@@ -318,7 +318,7 @@ static void build_stripped(Stripper *s, Builder builder) {
 // What is left of the block reads the rows where they lie, and doesn't empty the outputs' locals.
 static bool keeps(const Stripper *s, Op *op) {
     vec_each (stream, &s->streams) {
-        if (op == stream->whole && stream->access->kind == OP_STORE)
+        if (stream->access->kind == OP_STORE && stream->whole && op == stream->whole)
             return false;
         if (stream->whole && stream->access->kind == OP_LOAD &&
             is_whole_access(op, OP_LOAD, stream->access->access.variable)) {
