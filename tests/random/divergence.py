@@ -81,7 +81,8 @@ class Divergence:
         r, row_tests = pick([(r, row_tests), (r, row_tests), ("1", [])])
         last = self.channels - 1
         with self.guarded(row_tests + tests):
-            terms = pick([[f"t[{r}, {c} + {k}, {pick([0, last])}]" for k in range(reach + 1)]] * 3 + [
+            neighbours = [f"t[{r}, {c} + {k}, {pick([0, last])}]" for k in range(reach + 1)]
+            terms = pick([neighbours] * 3 + [
                 [f"sum(t[{r}, {c}])"], [f"sum(t[{r}, {c} : {c} + {reach + 1}, 0])"],
                 [f"sum(t[{r}, :, 0][[{c}, {c} + {reach}]])"]])
             self.lines.append(f"s = s * 3 + {' + '.join(f'i32({term})' for term in terms)};")
@@ -91,8 +92,10 @@ class Divergence:
         (a, first), (b, second) = self.index(self.own), self.index(self.own)
         with self.guarded(first + second):
             self.lines += self.choose.pick([
-                [f"w[{a}] = w[{b}] + {self.element}(s);"], [f"s += i32(w[{a}]) - i32((w + w)[{b}]);"],
-                [f"w[{a}] += 1;", f"s ^= i32(w[{b}]);"], ["w = w[(iota(len(w)) * 2 + 1) % len(w)];"]])
+                [f"w[{a}] = w[{b}] + {self.element}(s);"],
+                [f"s += i32(w[{a}]) - i32((w + w)[{b}]);"],
+                [f"w[{a}] += 1;", f"s ^= i32(w[{b}]);"],
+                ["w = w[(iota(len(w)) * 2 + 1) % len(w)];"]])
 
     @part
     def inner_loop(self, depth):
@@ -126,7 +129,8 @@ class Divergence:
             self.lines.append(f"if {test} {{ {'break;' if self.loops else 's -= 9;'} }}")
         elif kind == 5:
             self.lines.append(pick([f"p = {self.integer()};", "p += 1;", "s += p;",
-                                    f"if {test} {{ p = 2; }}", f"s += i32(w[u8(p) % {self.own}]);"]))
+                                    f"if {test} {{ p = 2; }}",
+                                    f"s += i32(w[u8(p) % {self.own}]);"]))
         elif kind == 6:
             self.lines.append(pick([
                 f"s = s * 5 + {self.integer()};", f"total {pick(['+=', '-=', '|=', '='])} s;",
@@ -156,7 +160,8 @@ class Divergence:
     def relax(self):
         """Rows that are updated in place, from an element that one of the trips overwrites."""
         pick, first = self.choose.pick, self.choose.pick([0, 0, 3])
-        with self.braces(f"for i in 0..{self.rows}"), self.braces(f"for j in {first}..{self.count}"):
+        with self.braces(f"for i in 0..{self.rows}"), self.braces(
+                f"for j in {first}..{self.count}"):
             pivot = pick(["y[i, u16(k) % 16]", f"y[i, u16(k + i) % {self.count}]", "y[0, 9]",
                           f"y[i, {self.count - 1}]", "y[i, 2] + y[i, 9]"])
             self.lines.append(pick(["y[i, j] = y[i, j] * 3 + {0};", "y[i, j] = {0} + j;",
@@ -189,13 +194,14 @@ class Divergence:
         scale = pick([1, 2, 1 << 28]) if self.faults else 1
         self.lines += [f"let {left} = (k * k & 2) + (k & 7) * {scale};",
                        f"let {end} = {room} - (k >> 3 & 3) * {pick([1, 1, 200, -self.faults])};"]
-        with self.braces(f"for i in 0..{self.rows}"), self.braces(
-                f"for j in {pick(['0', '1', left])}..{pick([end, room])}{pick(['', '', ' step 3'])}"):
+        columns = f"{pick(['0', '1', left])}..{pick([end, room])}{pick(['', '', ' step 3'])}"
+        with self.braces(f"for i in 0..{self.rows}"), self.braces(f"for j in {columns}"):
             places = [pick([f"j + {left}", f"{room} - j + {left} - 1", "j", f"{left} + 1"])
                       for _ in range(3)]
             row = pick(["i", "i", f"i + (k * k & 2) + {left} / 8"])
             line = f"y[{row}, {places[0]}] += i32(x[i, {places[1]}]) * 3 + y[0, {places[2]}];"
-            self.lines.append(pick([line, line.partition(" * 3")[0] + ";", f"if j != 5 {{ {line} }}"]))
+            self.lines.append(pick([line, line.partition(" * 3")[0] + ";",
+                                    f"if j != 5 {{ {line} }}"]))
 
     @part
     def sift(self):
@@ -204,10 +210,13 @@ class Divergence:
         with self.braces(f"for i in 0..{self.rows}"):
             self.lines.append(f"var {n} = {pick([0, 0, 60 * self.faults])};")
             with self.braces(f"for j in {pick([0, 0, 1])}..{self.count}"):
-                test = pick(["x[i, j] > 0", "x[i, j] & 31 == 3", "x[i, j] >= x[0, j]", "y[i, j] == 0"])
-                work = pick([f"y[i, {n}] = j; {n} += 1;", f"{n} = j; break;", "y[i, 0] = j; return;",
+                test = pick(["x[i, j] > 0", "x[i, j] & 31 == 3", "x[i, j] >= x[0, j]",
+                             "y[i, j] == 0"])
+                work = pick([f"y[i, {n}] = j; {n} += 1;", f"{n} = j; break;",
+                             "y[i, 0] = j; return;",
                              f"y[i, x[i, j] & 15] += {n}; {n} += j; if {n} > 900 {{ break; }}"])
-                self.lines.append(pick([f"if {test} {{ {work} }}", f"if {test} {{ continue; }} {work}"]))
+                self.lines.append(pick([f"if {test} {{ {work} }}",
+                                        f"if {test} {{ continue; }} {work}"]))
             self.lines.append(f"total += {n};")
 
     @part
@@ -215,7 +224,8 @@ class Divergence:
         """A filled array, in rows or flat, that is then written in part."""
         pick, width = self.choose.pick, self.choose.pick([40, 70])
         is_flat, top, left = self.choose.chance(0.4), pick([0, 1]), pick([0, 1, 2])
-        self.lines.append(f"var f: i32[{30 * width if is_flat else f'30, {width}'}] = {pick([0, 7])};")
+        shape = [30 * width] if is_flat else [30, width]
+        self.lines.append(f"var f: i32{shape} = {pick([0, 7])};")
 
         def at(row):
             return f"f[({row}) * {width} + j]" if is_flat else f"f[{row}, j]"
@@ -232,7 +242,8 @@ class Divergence:
     def sweep(self):
         """Each element is made from its neighbours, some of which are new."""
         pick, rows = self.choose.pick, self.choose.pick([8, 11])
-        self.lines.append(f"var g = reshape(i32(x[0][iota({(rows + 4) * 68}) % 16]), {rows + 4}, 68);")
+        entries = f"i32(x[0][iota({(rows + 4) * 68}) % 16])"
+        self.lines.append(f"var g = reshape({entries}, {rows + 4}, 68);")
 
         def near():
             return f"g[i + {pick([2, 2, 1, 1, 0, 3])}, j + {self.choose.below(5)}]"

@@ -5,6 +5,8 @@
 
 #include <stdlib.h>
 
+#include <assert.h>
+
 enum { MOST_UNIFORM_ROUNDS = 8 };
 
 static bool find_step(const VectorLoop *analysis, const Op *op, int64_t *step, int depth) {
@@ -101,6 +103,7 @@ static int count_uniform_accesses(const VectorLoop *analysis, const VariableAcce
         const Op *op = used->accesses.items[i], *statement = op;
         while (loop_parent(analysis->facts, statement) != scope)
             statement = loop_parent(analysis->facts, statement);
+        assert(op && statement);
         if (statement != present && has_parted)
             return i;
         before = statement == present ? before : i;

@@ -16,7 +16,9 @@ enum {
 // An integer less the constants that are added to it last.
 static const Op *base_of(const Op *op, uint32_t *offset) {
     for (;;) {
-        const Op *a = op->operand_count ? op->operands[0] : NULL;
+        if (!op->operand_count)
+            return op;
+        const Op *a = op->operands[0];
         if (op->kind == OP_CONVERT && element_is_integer(a->type->element) &&
             element_bytes(a->type->element) >= 4) {
             op = a;

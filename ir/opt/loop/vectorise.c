@@ -294,7 +294,7 @@ static bool vectorise_or_unroll(Rewriting *rewriting, Op *op) {
     Builder builder = rewriting->builder;
     if (unroll_cases(arena, builder, op))
         return true;
-    VectorLoop analysis;
+    VectorLoop analysis = {0};
     bool vectorises = op->kind == OP_FOR &&
                       analyse_vector_loop(builder.ir, arena, op, v->accesses, v->unit, &analysis);
     if ((!(vectorises && analysis.across) && rewrite_inner_loops(rewriting, op)) ||
