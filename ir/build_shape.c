@@ -40,10 +40,27 @@ static const View *keep_view(Builder *builder, const View *view) {
     return arena_copy(builder->ir->arena, view, sizeof *view);
 }
 
+static bool is_too_long(const View *view, const Type *source) {
+    for (int axis = 0; axis < source->rank; axis++) {
+        Range extent = view_extent(view, axis);
+        if (extent.high - extent.low >= source->dims[axis])
+            return true;
+    }
+    return false;
+}
+
 Op *emit_access(Builder *builder, const Op *draft, const Type *source, const View *view,
                 bool folds) {
     View whole = view_whole(source),
          normal = build_normal_view(builder, view ? view : &whole, source);
+    // The trips of a loop that runs past an array's end fit no place in it. Their check comes first
+    // and is sure to fail, so nothing need be stored, and any element will do for a read.
+    if (is_too_long(&normal, source)) {
+        if (op_is_statement(draft->kind))
+            return NULL;
+        for (int axis = 0; axis < source->rank; axis++)
+            normal.axes[axis] = (ViewAxis){.axis = -1};
+    }
     if (draft->kind == OP_VIEW && view_is_whole(&normal, source))
         return draft->operands[0];
     Op op = *draft, *operands[2 + MAX_RANK];

@@ -9,10 +9,17 @@
 #include "ir/opt/loop/hoist.h"
 #include "ir/opt/rewrite.h"
 #include "ir/view.h"
+#include "support/integer.h"
 
 #include <stdlib.h>
 
-enum { MOST_CHECKS = 32, MOST_COUNTERS = 4, MOST_VISITS = 32, LONGEST_STEP = 1 << 14, LEAST_TRIPS = 16 };
+enum {
+    MOST_CHECKS = 32,
+    MOST_COUNTERS = 4,
+    MOST_VISITS = 32,
+    LONGEST_STEP = 1 << 14,
+    LEAST_TRIPS = 16
+};
 
 typedef struct {
     const Op *check;
@@ -58,6 +65,14 @@ static bool add_counters(const CheckedNest *all, LinearIndex *index, const Op *o
            add_counters(all, index, factor == a ? b : a, scale * factor->range.low, budget);
 }
 
+// Then it is sure to fail, and its loops may be far longer than any array that memory could hold.
+static bool outruns_array(const LinearIndex *index) {
+    int64_t span = 0;
+    for (const AffineTerm *term = index->counters; term < index->counters + index->count; term++)
+        span += llabs(term->scale) * term->value->step * max64(constant_trips(term->value) - 1, 0);
+    return span > index->check->check.last;
+}
+
 // `is_sure` says that no branch is around the block, nor a loop whose bounds change.
 static bool find_indices(CheckedNest *all, const Op *op, bool is_sure) {
     if (op->kind == OP_CHECK_INDEX) {
@@ -65,7 +80,8 @@ static bool find_indices(CheckedNest *all, const Op *op, bool is_sure) {
         const Type *type = op->operands[0]->type;
         if (!is_sure || type->rank || type->element != ELEMENT_I32 ||
             all->indices.count == MOST_CHECKS ||
-            !add_counters(all, &index, op->operands[0], 1, &(int){MOST_VISITS}))
+            !add_counters(all, &index, op->operands[0], 1, &(int){MOST_VISITS}) ||
+            outruns_array(&index))
             return false;
         vec_push(all->arena, &all->indices, index);
         return true;
@@ -111,7 +127,8 @@ static Op *build_may_fail(Builder *builder, const CheckedNest *all, LinearIndex 
         index->base = add_scaled(builder, index->base, begin, -term->scale);
     }
     Op *last = build_integer(ir, ELEMENT_I64, index->check->check.last);
-    return build_binary(builder, OP_OR, build_binary(builder, OP_LT, ends[0], build_zeros(ir, last->type)),
+    return build_binary(builder, OP_OR,
+                        build_binary(builder, OP_LT, ends[0], build_zeros(ir, last->type)),
                         build_binary(builder, OP_LT, last, ends[1]));
 }
 
@@ -151,8 +168,8 @@ static void copy_unchecked(Builder builder, const CheckedNest *all, Copies *copi
         view.axes[axis].start = index->base;
         for (int i = 0; i < index->count; i++)
             view.axes[axis].start =
-                add_scaled(&builder, view.axes[axis].start, copies_get(copies, index->counters[i].value),
-                           index->counters[i].scale);
+                add_scaled(&builder, view.axes[axis].start,
+                           copies_get(copies, index->counters[i].value), index->counters[i].scale);
         draft.access.view = &view;
     }
     Op *copy = copy_op(&builder, copies, &draft);
