@@ -104,6 +104,8 @@ class Hazards(Contractions):
     def loop(self, trips, keyword="for", end=None):
         if not end and keyword == "for" and self.disturbances and self.choose.chance(0.08):
             end = f"min({self.choose.pick([self.zero(), f'({self.noise()} & 1)'])} * 999, {trips})"
+        elif not end and keyword == "for" and self.faults and self.choose.chance(0.1):
+            end = self.choose.pick([trips + 1, 2 * trips])
         with super().loop(trips, keyword, end) as counter:
             self.disturb(0.5 if len(self.counters) < 3 else 0.1)
             yield counter
@@ -252,6 +254,34 @@ class Hazards(Contractions):
                     self.lines += [f"{total.name} = {term};", f"{at.name} = {i};"]
             self.lines += [f"{at.name} += i32({x}[{i}]);"] * self.choose.chance(0.2)
         self.lines += [hashed(array) for array in (total, at, line)]
+
+    def handed_on(self, _):
+        """Pivots, delays and scans in one loop with branches, counts, checks and picks."""
+        pick = self.choose.pick
+        count, rest = pick([33, 64, 130]), pick([[], [], [2]])
+        x, keys = self.named("i32", [count, *rest]), self.named("u8", [count])
+        line, other = self.variable("i32", [count + 1, *rest]), self.variable("i32", [count, *rest])
+        rows, last = self.variable("i32", [3, count + 1]), self.variable("i32", rest)
+        found, row = self.variable("i32", []), self.variable("i64", [], f"i64({self.unchecked(2)})")
+        pivot = self.variable("i32", [], "i32(h & 31)").name
+        self.subject = None
+        with self.loop(count) as i:
+            key, own, scale = f"{keys}[{i}]", f"{line.name}[{i} + 1]", "3"
+            if self.choose.chance(0.4):
+                picked = self.variable("i32", [4]).name
+                self.lines += [f"{picked}[{key} & 3] = i32({key}) / 7;",
+                               f"{picked}[{key} >> 6] += i32({key}) / 9;"]
+                scale = f"({picked}[0] - {picked}[1] * {picked}[2] + {picked}[3])"
+            test = pick([f"{key} > 99", "h & 4 == 0", "true"])
+            self.lines += self.choose.shuffled([
+                f"if {test} {{ {other.name}[{i}] += {pick([last.name, '1'])} * {scale}; }}",
+                f"if {key} > 50 {{ {found.name} += 1; }}" * self.choose.chance(0.5),
+                f"{last.name} = {x}[{i}];" * self.choose.chance(0.5),
+                pick([f"{own} = min({own}, {line.name}[{pivot}] / 2 + {x}[{i}]);",
+                      f"{own} = {line.name}[0] * {scale};",
+                      f"{rows.name}[{row.name}, {i} + 1] = {rows.name}[{row.name}, {i}] + {scale};",
+                      f"{found.name} = {found.name} * 3 + {rows.name}[{row.name}, {i}];"])])
+        self.lines += [hashed(array) for array in (line, other, rows, last, found)]
 
     def escape(self, _):
         """Trips that leave an inner loop at different times, or reduce a short axis in it."""
@@ -402,7 +432,8 @@ class Hazards(Contractions):
             [], [], [self.snapshot, self.poke], [self.snapshot, self.poke, self.effect]])
         self.choose.pick([self.ring, self.passes, self.staged, self.contract, self.contract] * 5 + [
             self.shifted, self.strides] * 2 + [self.running, self.escape] * 3 + [
-            self.rows, self.totals] * 3 + [self.interior, self.curves] * 2 + [
-            self.cascade, self.lookup, self.permute, self.turn, self.copies, self.copies])(1)
+            self.rows, self.totals, self.handed_on] * 3 + [
+            self.interior, self.curves, self.copies] * 2 + [
+            self.cascade, self.lookup, self.permute, self.turn])(1)
         for name, element, _ in self.writable:
             self.add(name, element, converted("i8(h >> 11)", "i8", element))

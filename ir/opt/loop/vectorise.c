@@ -134,29 +134,21 @@ static void vectorise_early(TripGroup *group, const Op *op) {
     vectorise_op(group, op);
 }
 
-static void read_once(TripGroup *group, const Op *op) {
-    if (is_read_once(group->analysis, op))
-        vectorise_op(group, op);
-    for (int i = 0; i < op_block_count(op); i++)
-        vec_each (inner, &op->blocks[i])
-            read_once(group, *inner);
-}
-
 // All that the group does to the variable, where its trips load it.
 static void vectorise_recurrence(TripGroup *group, const Recurrence *recurrence) {
     Op *terms[MOST_RECURRENCE_TERMS];
     for (int i = 0; i < recurrence->term_count; i++) {
         vectorise_early(group, recurrence->terms[i]);
-        terms[i] = widened(group, recurrence->terms[i]);
+        terms[i] = turned(group, widened(group, recurrence->terms[i]), true);
     }
     group->builder.span = recurrence->load->span;
     View view = *recurrence->load->access.view;
     for (int axis = 0; axis < view.source_rank; axis++) {
         view.axes[axis].start = first_start(group, view.axes[axis].start);
     }
-    Op *first = build_load(&group->builder, recurrence->load->access.variable, &view), *before;
+    Op *first = read_source(group, recurrence->load, &view), *before;
     Op *after = build_recurrence(&group->builder, recurrence, first, terms, group->trips, &before);
-    copies_set(&group->copies, recurrence->load, before);
+    copies_set(&group->copies, recurrence->load, turned(group, before, false));
     // These are done, though they may have no value that anything uses.
     if (recurrence->update)
         copies_set(&group->copies, recurrence->update, after ? after : before);
@@ -164,6 +156,18 @@ static void vectorise_recurrence(TripGroup *group, const Recurrence *recurrence)
         copies_set(&group->copies, recurrence->statement->operands[0], before);
     if (recurrence->statement)
         copies_set(&group->copies, recurrence->statement, before);
+}
+
+// What is read only once, and the recurrences that must go on even if a branch skips their load.
+static void vectorise_ahead(TripGroup *group, const Op *op) {
+    const Recurrence *recurrence = pointer_map_get(&group->analysis->recurrences, op);
+    if (recurrence && loop_parent(group->analysis->facts, op) != group->analysis->loop)
+        vectorise_recurrence(group, recurrence);
+    if (is_read_once(group->analysis, op))
+        vectorise_op(group, op);
+    for (int i = 0; i < op_block_count(op); i++)
+        vec_each (inner, &op->blocks[i])
+            vectorise_ahead(group, *inner);
 }
 
 void vectorise_block(TripGroup *group, const Block *block, const Guard *guard) {
@@ -206,13 +210,13 @@ static void vectorise_group(Rewriting *rewriting, Builder builder, const VectorL
                                 build_steps(builder.ir, trips, analysis->loop->step));
     copies_set(&group.copies, analysis->loop, counters);
     Guard pass = {analysis->is_cut ? enter_bounds(&group) : NULL, .holds = true};
-    read_once(&group, analysis->loop);
+    vectorise_ahead(&group, analysis->loop);
     move_rows(&group, false);
     clear_privates(&group);
-    move_totals(&group, false);
     begin_checks(&group);
     if (analysis->pivot)
         pass.condition = enter_passes(&group);
+    move_totals(&group, false);
     vectorise_block(&group, &analysis->loop->blocks[0], pass.condition ? &pass : NULL);
     end_checks(&group);
     move_totals(&group, true);

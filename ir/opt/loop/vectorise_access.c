@@ -203,11 +203,12 @@ Op *vectorise_read(TripGroup *group, const Op *op) {
     Movement movement = access_movement(group->analysis, op);
     if (!accesses_own(group->analysis, op)) {
         Op *value = read_shared(group, op, movement);
-        if (movement.axis < 0 && varies_by_trip(group->analysis, op))
-            return build_broadcast(&group->builder, value, with_trips(group, op->type));
-        return varies_by_trip(group->analysis, op)
-                   ? turned(group, reshaped(group, value, with_trips_at(group, op->type, 0)), false)
-                   : value;
+        if (!varies_by_trip(group->analysis, op))
+            return value;
+        const Type *all = with_trips_at(group, op->type, 0);
+        value = movement.axis < 0 ? build_broadcast(&group->builder, value, all)
+                                  : reshaped(group, value, all);
+        return turned(group, value, false);
     }
     View view = view_in_row(group->analysis, op);
     if (movement.axis >= 0)
@@ -291,7 +292,6 @@ void clear_privates(TripGroup *group) {
     }
 }
 
-// Transposes the group's rows into their locals, or those that it stores back again.
 void move_totals(TripGroup *group, bool back) {
     Builder *builder = &group->builder;
     vec_each (used, &group->analysis->facts->variables) {
@@ -312,6 +312,7 @@ void move_totals(TripGroup *group, bool back) {
     }
 }
 
+// Transposes the group's rows into their locals, or those that it stores back again.
 void move_rows(TripGroup *group, bool back) {
     Builder *builder = &group->builder;
     builder->span = group->analysis->loop->span;

@@ -484,7 +484,9 @@ static bool has_independent_trips(Arena *arena, VectorLoop *analysis) {
         const Op *store = loop_carried_dependence(analysis->facts, used);
         if (store && !analysis->pivot && find_pivot(arena, analysis, used))
             continue;
-        const Recurrence *recurrence = store && !analysis->has_inner_loop
+        // Its terms are read ahead of any checks, which is safe only if indices are kept in range.
+        bool may_read_ahead = !analysis->facts->may_stop || analysis->strays;
+        const Recurrence *recurrence = store && !analysis->has_inner_loop && may_read_ahead
                                            ? find_recurrence(arena, analysis->facts, used)
                                            : NULL;
         if (store && !(recurrence && has_fixed_terms(arena, analysis->facts, recurrence)))

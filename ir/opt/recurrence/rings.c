@@ -158,7 +158,10 @@ static Op *build_all(Builder *builder, Op *a, Op *b) {
 // An index as it was written, which is narrower than the start that is made of it.
 static const Op *index_of(const RingSlice *slice) {
     const Op *start = slice->access->access.view->axes[slice->axis].start;
-    return start->kind == OP_CONVERT && start->exact ? start->operands[0] : start;
+    return start->kind == OP_CONVERT && start->exact &&
+                   element_is_integer(start->operands[0]->type->element)
+               ? start->operands[0]
+               : start;
 }
 
 // Sets the slice's view, and gives whether its first index is such that the view picks its

@@ -29,12 +29,13 @@ typedef struct {
     VEC(RowStream) streams;
 } Stripper;
 
+// Whether a store to `variable` must stay after it. A check may be what keeps that in range.
 static bool touches(const Op *op, const Variable *variable) {
     for (int i = 0; i < op_block_count(op); i++)
         vec_each (inner, &op->blocks[i])
             if (touches(*inner, variable))
                 return true;
-    return op->kind == OP_EXTERN || op->kind >= OP_BREAK ||
+    return op->kind == OP_EXTERN || op->kind >= OP_BREAK || op_may_stop(op) ||
            (op_has_view(op->kind) && op->kind != OP_VIEW && op->access.variable == variable);
 }
 
@@ -86,7 +87,8 @@ static Op *find_drain(const Stripper *s, const Variable *local) {
                   uses_in_block(s->block, value) == 1;
         for (int i = 1; i < op->operand_count; i++)
             is = is && op->operands[i]->id < s->loop->loop->id;
-        for (int between = s->at; between < at; between++)
+        is = is && !s->loop->calls_c && !loop_accesses(s->loop, op->access.variable);
+        for (int between = s->at + 1; between < at; between++)
             is = is && !touches(s->block->items[between], op->access.variable);
         return is ? op : NULL;
     }
