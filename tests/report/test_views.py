@@ -225,7 +225,8 @@ class ViewsTest(ReportTest):
                 connect s.y -> y;
             }""")
         self.open_view("cpu", "sum.adf", "--device", "npu2")
-        self.assertCountEqual(self.texts(".port td:nth-child(1)"), ["s.block.x", "s.block.y"])
+        self.assertCountEqual(self.texts(".port td:nth-child(1)"),
+                              ["s.block[0].x", "s.block[0].total", "s.combine.part", "s.combine.y"])
         self.find(".port").click()
         self.show("timeline")
         self.assertIn("s.block[3]", self.texts(".row.compute code"))
