@@ -4,6 +4,7 @@ Without arguments, a sample. Each trip takes about two seconds of C++ compilatio
 """
 
 import argparse
+import dataclasses
 import importlib.util
 import math
 import re
@@ -19,8 +20,8 @@ sys.path += [str(TESTS / "random"), str(TESTS / "stdlib" / "sizes")]
 import table  # noqa: E402
 from choices import Choices  # noqa: E402
 from graphs import HAZARDS, STYLES, write_program  # noqa: E402
-from round_trip import Trip, fit_of_project, random_inputs, round_trip  # noqa: E402
-from runner.process import Failure  # noqa: E402
+from round_trip import fit_of_project, random_inputs, round_trip  # noqa: E402
+from runner.process import Failure, run_well  # noqa: E402
 
 PARTS = ("ve2802", "vc1902")
 EXAMPLES = TESTS.parent / "examples"
@@ -46,6 +47,10 @@ SAMPLED_SEEDS = [3, 11, 24, 41]
 
 def trip_of_file(source, part, folder, seed=0, flags=(), exactly=False):
     words = [*flags, *random_inputs(source, [*flags], folder, seed)]
+    # Random bytes would hold no frame for that example to find.
+    if source.with_name("transmit.py").exists():
+        run_well("env", "-C", folder, sys.executable, source.with_name("transmit.py"))
+        words = [f"bytes={folder}/bytes.npy"]
     return round_trip(source, part, words, folder, exactly)
 
 
@@ -69,7 +74,13 @@ def smallest_rows():
     def size(row):
         return math.prod(max(int(n), 1) for n in re.findall(r"\b\d[\d_]*", row.use.split(">")[0]))
 
-    rows = sorted(library_rows(), key=lambda each: size(each[1]), reverse=True)
+    def smaller(module, row):
+        """A picture keeps its awkward width, and loses most of its rows."""
+        use = re.sub(r"^(\w+<)(\d{3,}), ", lambda m: f"{m[1]}{24 + int(m[2]) % 24}, ", row.use)
+        return module, dataclasses.replace(row, use=use) if module == "vision" else row
+
+    rows = sorted((smaller(*each) for each in library_rows()), key=lambda each: size(each[1]),
+                  reverse=True)
     return reversed({(module, row.use.partition("<")[0]): (module, row)
                      for module, row in rows}.values())
 

@@ -166,7 +166,7 @@ static CppValue recipe_value(RecipePrinter *r, const Op *op) {
         return constant_value(p, op->type->element, constant_at(op->constant, 0));
     if (op->kind == OP_LOAD)
         return r->arguments[op->access.variable->id];
-    CppValue *value = &r->values[op->id], operands[3];
+    CppValue *value = &r->values[op->id], operands[3] = {0};
     if (value->text)
         return *value;
     if (op->kind == OP_SELECT && op->rare && !r->takes_rare_steps) {

@@ -242,7 +242,7 @@ static void find_streaming_buffers(const VitisProject *project) {
             vec_push(&scratch, &edges, end);
         }
     // A leaf's edge is on a cycle if one leaves all that has been pruned into that leaf.
-    for (int i = 0; i <= host; i++)
+    for (int i = 0; edges.count && i <= host; i++)
         for (int leaf = i; vertices[leaf].degree == 1;) {
             Vertex *own = &vertices[leaf], *next = &vertices[own->neighbours];
             const Buffer *buffer = edges.items[own->edges]->buffer;

@@ -130,6 +130,12 @@ static inline const End *buffer_end(const Buffer *buffer, int index) {
 static inline bool end_writes(const End *end) {
     return end != end->connection->source;
 }
+static inline bool end_is_stream_port(const End *end) {
+    return end->buffer && end->buffer->is_stream;
+}
+static inline bool end_is_router(const End *end) {
+    return end->node && end->node->kernel->router;
+}
 
 void choose_buffer_homes(VitisProject *project);
 // Whether a port has one, whatever its home.

@@ -34,9 +34,9 @@ typedef struct {
 
 static bool end_has_packets(const End *end) {
     const Connection *connection = end->connection;
-    bool found = connection->source->node && connection->source->node->kernel->router;
+    bool found = end_is_router(connection->source);
     vec_each (other, &connection->destinations)
-        found |= end == connection->source && (*other)->node && (*other)->node->kernel->router;
+        found |= end == connection->source && end_is_router(*other);
     return found && end_is_stream(end);
 }
 
@@ -49,19 +49,15 @@ static int64_t odd_bytes(const End *end) {
     return bytes % WORD_BYTES ? bytes : 0;
 }
 
-static bool is_stream_port(const End *end) {
-    return end->buffer && end->buffer->is_stream;
-}
-
 bool connection_is_widened(const VitisProject *project, const Connection *connection) {
     bool is_needed = false, is_possible = element_bytes(connection->element) < WORD_BYTES;
     for (int i = -1; i < connection->destinations.count; i++) {
         const End *end = i < 0 ? connection->source : connection->destinations.items[i];
         const Buffer *port = end->buffer;
         // A relay between two PLIOs may have to stop anywhere.
-        is_needed |= odd_bytes(end) ||
-                     (is_stream_port(end) && (plio_has_floats(project, port) ||
-                                              (i >= 0 && is_stream_port(connection->source))));
+        is_needed |= odd_bytes(end) || (end_is_stream_port(end) &&
+                                        (plio_has_floats(project, port) ||
+                                         (i >= 0 && end_is_stream_port(connection->source))));
         is_possible &=
             port ? project->buffers[port->id].home == HOME_PLIO && buffer_end_count(port) == 1 &&
                        (port->is_stream || !plio_has_floats(project, port))

@@ -19,14 +19,10 @@ static int64_t window_bytes(int64_t elements, int size, bool is_packet) {
     return elements * size;
 }
 
-static bool is_router(const End *end) {
-    return end->node && end->node->kernel->router;
-}
-
 static bool feeds_router(const End *source) {
     bool found = false;
     vec_each (destination, &source->connection->destinations)
-        found |= is_router(*destination);
+        found |= end_is_router(*destination);
     return found;
 }
 
@@ -197,7 +193,7 @@ const char *add_port_relay(VitisProject *project, const Buffer *port, const char
 // one that stands for each id. False if nothing changes.
 static bool branch_numbers(const End *end, uint8_t *ids) {
     bool differ = false, is_taken[PACKET_IDS] = {0};
-    int branches = is_router(end) ? end->node->kernel->ports.count - 1 : 0, next = branches;
+    int branches = end_is_router(end) ? end->node->kernel->ports.count - 1 : 0, next = branches;
     for (int i = 0; i < branches; i++) {
         int id = end->node->kernel->ports.items[i + 1].packet_id;
         ids[id] = (uint8_t)i;
@@ -222,19 +218,15 @@ static bool renumbers(const End *destination, uint8_t *ids) {
 }
 
 bool relay_delays(const End *destination) {
-    return destination->delay &&
-           (destination->node ? is_router(destination) || (destination->node->kernel->external &&
+    return destination->delay && (destination->node ? end_is_router(destination) ||
+                                                          (destination->node->kernel->external &&
                                                            port_has_handle(end_port(destination)))
-                              : destination->buffer->is_stream);
-}
-
-static bool is_stream_port(const End *end) {
-    return end->buffer && end->buffer->is_stream;
+                                                    : destination->buffer->is_stream);
 }
 
 static bool needs_stream_relay(const End *destination) {
     return renumbers(destination, (uint8_t[PACKET_IDS]){0}) || relay_delays(destination) ||
-           (is_stream_port(destination) && is_stream_port(destination->connection->source));
+           (end_is_stream_port(destination) && end_is_stream_port(destination->connection->source));
 }
 
 // Of words or widened elements, in an iteration; 0 if that is not known.
@@ -244,7 +236,7 @@ static int64_t stream_relay_firings(const VitisProject *project, const End *dest
                                               ? WORD_BYTES
                                               : element_bytes(connection->element));
     bool has_rate = end_has_rate(connection->source) || end_has_rate(destination);
-    bool has_headers = is_router(connection->source) || is_router(destination);
+    bool has_headers = end_is_router(connection->source) || end_is_router(destination);
     return has_rate && !has_headers && bytes % WORD_BYTES == 0 ? bytes / WORD_BYTES : 0;
 }
 
@@ -252,24 +244,35 @@ bool needs_free_relay(const VitisProject *project, const End *destination) {
     return needs_stream_relay(destination) && !stream_relay_firings(project, destination);
 }
 
+// getPacketid() would find the relay where it expects a router.
+static void check_for_packet_ids(const VitisProject *project, const End *end) {
+    if (end->node && !end_is_router(end) && end->node->kernel->external)
+        report_error(project->ir->diagnostics, end->statement,
+                     "AMD's compiler gives '%s' the branches' own numbers as packet ids; leave out "
+                     "the list of ids",
+                     end->node->name);
+}
+
 // Each firing passes on a word.
 static const char *add_stream_relay(VitisProject *project, const End *destination,
                                     const char *wanted, int phase) {
     const Connection *connection = destination->connection;
     const End *source = connection->source;
-    Element element = end_element(is_router(destination) ? source : destination);
+    Element element = end_element(end_is_router(destination) ? source : destination);
     bool is_widened = connection_is_widened(project, connection);
     uint8_t ids[PACKET_IDS];
     Relay relay = {.entry = entry_begin(project)};
     EntryText *entry = &relay.entry;
     int64_t delay = relay_delays(destination) ? destination->delay * element_bytes(element) : 0;
     const char *in = entry_add_items(entry, "in", element, true,
-                                     (ItemPort){0, delay, is_router(source), is_widened}, 0);
+                                     (ItemPort){0, delay, end_is_router(source), is_widened}, 0);
     const char *out = entry_add_items(entry, "out", element, false,
-                                      (ItemPort){0, 0, is_router(destination), is_widened}, 0);
+                                      (ItemPort){0, 0, end_is_router(destination), is_widened}, 0);
     text_printf(&entry->body, "    %s word;\n    %s.read(&word, 1);\n",
                 is_widened ? cpp_element(element) : "int32_t", in);
     if (renumbers(destination, ids)) {
+        check_for_packet_ids(project, source);
+        check_for_packet_ids(project, destination);
         text_printf(&entry->members, "    bool is_header = true;\n");
         for (int id = 0; id < PACKET_IDS; id++)
             text_printf(&entry->body, "%s%d",
