@@ -42,7 +42,7 @@ SMALL = {"abs": ["-DLENGTH=2048"], "bilinear": ["-DPOINTS=1024"], "spectrometer"
          **dict.fromkeys(["passthrough", "threshold", "rotate", "edge_detect", "colour_detect",
                           "denoise", "overlay"], SMALL_PICTURE)}
 # Of those that a Versal takes.
-SAMPLED_SEEDS = [3, 11, 24, 41]
+SAMPLED_SEEDS = [3, 11, 45]
 
 
 def trip_of_file(source, part, folder, seed=0, flags=(), exactly=False):

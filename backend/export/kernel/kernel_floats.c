@@ -166,14 +166,15 @@ static CppValue recipe_value(RecipePrinter *r, const Op *op) {
         return constant_value(p, op->type->element, constant_at(op->constant, 0));
     if (op->kind == OP_LOAD)
         return r->arguments[op->access.variable->id];
-    CppValue *value = &r->values[op->id], operands[3] = {0};
+    CppValue *value = &r->values[op->id], operands[3];
     if (value->text)
         return *value;
     if (op->kind == OP_SELECT && op->rare && !r->takes_rare_steps) {
         r->rare = as_mask(p, recipe_value(r, op->operands[0]), r->lanes);
         return *value = recipe_value(r, op->operands[2]);
     }
-    for (int i = 0; i < op->operand_count; i++)
+    operands[0] = recipe_value(r, op->operands[0]);
+    for (int i = 1; i < op->operand_count; i++)
         operands[i] = recipe_value(r, op->operands[i]);
     // These take the multiples of pi or ln 2 from an argument, and what is left is all that counts.
     return *value = op->kind == OP_MSC && !p->now.failure
