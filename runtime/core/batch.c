@@ -219,6 +219,31 @@ __attribute__((noinline)) static bool run_together(AiecInstance *instance, Batch
     return end_batch(instance);
 }
 
+// The contest is about batches of one length: the last that came twice in a row. Others get
+// helpers.
+static bool run_fastest_way(AiecInstance *instance, Batch batch) {
+    if (batch.first < instance->plan->header->preparations)
+        return run_together(instance, batch);
+    Contest *contest = &instance->contest;
+    if (batch.iterations != instance->contested && batch.iterations == instance->last_batch) {
+        instance->contested = batch.iterations;
+        *contest = (Contest){.untimed = CONTEST_SPOT_CHECK};
+    }
+    instance->last_batch = batch.iterations;
+    if (batch.iterations != instance->contested)
+        return run_together(instance, batch);
+    bool is_timed = !contest->untimed;
+    contest->untimed -= !is_timed;
+    int64_t begin = is_timed ? aiec_nanoseconds() : 0;
+    bool done = contest->is_alone
+                    ? aiec_finish_batch(instance, batch.first, batch.end, batch.iterations)
+                    : run_together(instance, batch);
+    if (is_timed)
+        contest_note(contest, aiec_nanoseconds() - begin, instance->worker_count,
+                     atomic_load_explicit(&instance->pool.sleepers, memory_order_relaxed));
+    return done;
+}
+
 bool aiec_run_batch(AiecInstance *instance, int64_t first, int64_t end, int64_t iterations) {
     bool wants_helpers = false;
     for (int64_t i = first; i < end; i++) {
@@ -227,6 +252,6 @@ bool aiec_run_batch(AiecInstance *instance, int64_t first, int64_t end, int64_t 
         wants_helpers |= is_worth_helpers(stage, iterations);
     }
     return wants_helpers && instance->worker_count > 1
-               ? run_together(instance, (Batch){first, end, iterations, false})
+               ? run_fastest_way(instance, (Batch){first, end, iterations, false})
                : aiec_finish_batch(instance, first, end, iterations);
 }

@@ -1,4 +1,4 @@
-// Tells an observer where an instance's time goes. An instance that has none reads no clock.
+// Tells an observer where an instance's time goes. An instance that has none times no step.
 #pragma once
 
 #include "runtime/core/runtime.h"

@@ -30,6 +30,11 @@ void aiec_note_calls(AiecInstance *instance, int64_t iterations) {
     call->routine = NULL;
     instance->repeat.iterations = (size_t)iterations;
     instance->repeat.pointer_count = -1;
+    instance->repeat.left = INT64_MAX;
+    if (iterations == instance->contested) {
+        instance->repeat.left = instance->contest.untimed;
+        instance->contest.untimed = 0;
+    }
 }
 
 static void find_frame_pointers(AiecInstance *instance) {

@@ -405,7 +405,8 @@ __attribute__((noinline)) static AiecStatus run_anew(AiecInstance *instance, siz
 
 // Arrays that the last run had were found apart then.
 AiecStatus aiec_run(AiecInstance *instance, size_t iterations, void *const *frames) {
-    if (!iterations || iterations != instance->repeat.iterations || instance->changed)
+    if (!iterations || iterations != instance->repeat.iterations || instance->changed ||
+        !instance->repeat.left--)
         return run_anew(instance, iterations, frames);
     bool moved = false;
     for (int64_t i = 0; i < instance->frame_count; i++)

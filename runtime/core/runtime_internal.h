@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runtime/core/array.h"
+#include "runtime/core/contest.h"
 #include "runtime/core/integer.h"
 #include "runtime/core/meter.h"
 #include "runtime/core/network/network.h"
@@ -116,6 +117,7 @@ typedef struct {
 // The calls of the last run: see repeat.h.
 typedef struct {
     size_t iterations; // 0 if they can't be repeated
+    int64_t left;      // the runs that may repeat them
     RepeatedCall *calls;
     FramePointer *frame_pointers;
     int64_t pointer_count; // -1 until they are needed
@@ -150,6 +152,8 @@ struct AiecInstance {
     int64_t iterations;   // that have been finished since the last reset, before the present batch
     int64_t preparations; // so far, each after a change of parameters
     const char *lacking;  // an instruction set that the code needs and this CPU doesn't have
+    Contest contest;
+    int64_t contested, last_batch; // iterations: of the batches that it is about, and of the last
     ArrayState array;
     Network *network; // NULL unless the plan is one
     Pool pool;
