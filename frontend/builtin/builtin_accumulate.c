@@ -8,6 +8,7 @@
 #include "frontend/expression/overflow.h"
 #include "frontend/expression/shape.h"
 #include "frontend/expression/value.h"
+#include "ir/complex.h"
 #include "ir/range.h"
 
 static Value widen(Checker *c, Value value, Element part) {
@@ -111,9 +112,7 @@ static Op *as_matrix(Checker *c, Op *parts, int64_t rows) {
 }
 
 // Row k of b becomes two, b[k] and i * b[k], which the two parts of a[m, k] multiply.
-static Op *real_form(Checker *c, Value b, Element part) {
-    // The least integer has no negative in its own type.
-    b = element_is_integer(part) ? widen(c, b, part) : b;
+static Op *real_form(Checker *c, Value b) {
     Value imaginary = complex_part(c, b, 1);
     Value negated = moved_value(c, imaginary, build_unary(&c->builder, OP_NEG, imaginary.op));
     Value turned = make_complex(c, negated, complex_part(c, b, 0));
@@ -134,9 +133,17 @@ static Value multiply_matrices(Checker *c, Value accumulator, Value a, Value b) 
         }
         return make_complex(c, parts[0], parts[1]);
     }
+    // The least integer has no negative in its own type, so the sums are turned, and not b.
+    if (is_complex(a) && element_is_integer(element_part(element_of(accumulator)))) {
+        Value zeros = moved_value(c, accumulator, build_zeros(c->ir, accumulator.op->type));
+        Op *sums = multiply_matrices(c, zeros, complex_part(c, a, 1), b).op;
+        Op *turned = build_negated_part(builder, build_part_shuffle(builder, sums, 1, -1), 0);
+        accumulator =
+            moved_value(c, accumulator, build_binary(builder, OP_ADD, accumulator.op, turned));
+        a = complex_part(c, a, 0);
+    }
     int64_t rows = a.type->dims[0];
-    Op *right = is_complex(a) ? real_form(c, b, element_part(element_of(accumulator)))
-                              : as_matrix(c, b.op, b.type->dims[0]);
+    Op *right = is_complex(a) ? real_form(c, b) : as_matrix(c, b.op, b.type->dims[0]);
     Op *left = as_matrix(c, a.op, rows);
     Op *sum = build_mmul(builder, as_matrix(c, accumulator.op, rows), left, right, (SumOrder){0});
     const Type *parts = accumulator.op->type;
