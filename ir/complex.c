@@ -7,8 +7,7 @@ Op *build_part_shuffle(Builder *builder, Op *parts, int offset, int step) {
     return build_view(builder, parts, &view);
 }
 
-// -1 for one part, and 1 for the other. A product with -1 has the bits of a negation, of zeros too.
-static Op *build_signs(Builder *builder, Element element, int part) {
+Op *build_signs(Builder *builder, Element element, int part) {
     Op *signs[2];
     for (int i = 0; i < 2; i++)
         signs[i] = build_integer(builder->ir, element, i == part ? -1 : 1);

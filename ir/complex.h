@@ -11,6 +11,8 @@
 
 // Part p of each pair becomes its part `offset + step * p`.
 Op *build_part_shuffle(Builder *builder, Op *parts, int offset, int step);
+// -1 for one part, and 1 for the other. A product with -1 has the bits of a negation, of zeros too.
+Op *build_signs(Builder *builder, Element element, int part);
 // Negates one part of each pair.
 Op *build_negated_part(Builder *builder, Op *parts, int part);
 

@@ -16,6 +16,7 @@
 #include "ir/opt/loop/unroll.h"
 #include "ir/opt/loop/vectorise.h"
 #include "ir/opt/narrow.h"
+#include "ir/opt/recurrence/delay_lines.h"
 #include "ir/opt/recurrence/distribute.h"
 #include "ir/opt/recurrence/promote.h"
 #include "ir/opt/recurrence/rings.h"
@@ -27,7 +28,7 @@
 #include "ir/opt/trim_fill.h"
 
 // Each round works on what the one before left of the nests.
-enum { NORMALISING_ROUNDS = 4, CONTRACTION_ROUNDS = 3, FILL_ROUNDS = 2 };
+enum { NORMALISING_ROUNDS = 8, CONTRACTION_ROUNDS = 3, FILL_ROUNDS = 2 };
 
 // Makes the first kind of change that applies. Each needs the function canonicalised before the
 // next.
@@ -40,6 +41,15 @@ static bool rewrite_loops(const Optimiser *o, Function *function) {
            vectorise_loops(ir, function, o->unit) ||
            block_accumulators(ir, function, o->unit, false) || promote_elements(ir, function) ||
            if_convert_counts(ir, function) || sift_loops(ir, function);
+}
+
+// The same for the changes that bring many spellings of a loop to one.
+static bool normalise(const Optimiser *o, Function *function) {
+    // An exported kernel has only the memory that its source names.
+    bool has_room = o->unit.registers || o->unit.regroups_floats;
+    return normalise_loops(o->ir, function) || peel_sums(o->ir, function) ||
+           (has_room && slide_delay_lines(o->ir, function)) ||
+           vectorise_fills(o->ir, function, o->unit);
 }
 
 static Function *contract(Optimiser *o, Function *function) {
@@ -59,7 +69,7 @@ static Function *optimise(Optimiser *o, const Function *function, const Constant
     bool had_extremes = o->unit.registers && if_convert_extremes(o->ir, canonical);
     if (if_convert_choices(o->ir, canonical) || had_extremes)
         canonical = canonicalise_function(o, canonical, NULL);
-    for (int round = 0; round < NORMALISING_ROUNDS && normalise_loops(o->ir, canonical); round++)
+    for (int round = 0; round < NORMALISING_ROUNDS && normalise(o, canonical); round++)
         canonical = canonicalise_function(o, canonical, NULL);
     canonical = contract(o, canonical);
     // These leave regular nests inside those that were not taken whole.

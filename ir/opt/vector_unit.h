@@ -14,6 +14,9 @@ typedef struct {
     bool fuses;                       // an OP_MAC of floats is one instruction
     int byte_products, word_products; // of 8 and of 16 bits, that one instruction adds to a lane
     bool has_own_adders;              // additions and shuffles run beside the multiplications
+    // Sums of floats may be regrouped as those of integers are. That changes bits, so it is only
+    // for a function whose cycles are counted, and which never runs.
+    bool regroups_floats;
     int64_t task_elements; // loads and stores that take long enough to be worth another thread
     bool takes_totals; // no loop around a plain total will be vectorised, so its own loop may be
 } VectorUnit;

@@ -1,6 +1,8 @@
 """However a product, a filter or a convolution is spelt, the optimiser builds the same thing."""
 
+import json
 import unittest
+from pathlib import Path
 
 from bench import contractions
 from runner.process import AIEC, run_well
@@ -51,6 +53,15 @@ class Spellings(unittest.TestCase):
                       for form in contractions.forms(work) if form != "library"}
             with self.subTest(work=work):
                 self.assertLess(max(cycles.values()), 1.3 * min(cycles.values()), cycles)
+
+    def test_estimates_of_complex_products_agree(self):
+        source = Path(__file__).parent / "lib" / "complex_products.adf"
+        for element, wide in ("ci16", "ci32"), ("cf32", "cf32"):
+            texts = [run_well(AIEC, source, f"-DFORM={form}", f"-DT={element}", f"-DACC={wide}",
+                              "--emit=schedule").stdout for form in ("mmul", "sum", "mac", "minus")]
+            cycles = [json.loads(text)["nodes"][0]["cycles_per_firing"] for text in texts]
+            with self.subTest(element=element):
+                self.assertLess(max(cycles), 1.3 * min(cycles), cycles)
 
 
 unittest.main()

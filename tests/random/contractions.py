@@ -72,8 +72,8 @@ class Contractions(Idioms):
     def enter(self, loops, length):
         """Begins one loop or two over an axis, and gives the text of its index."""
         way = self.choose.pick(["for"] * 6 + ["blocks", "range", "unroll for", "while", "running",
-                                              "tiles", "divided"])
-        if way in ("while", "running", "tiles", "divided"):
+                                              "tiles", "short_tiles", "divided"])
+        if way in ("while", "running", "tiles", "short_tiles", "divided"):
             return getattr(self, f"enter_{way}")(loops, length)
         if way in ("blocks", "range") and length % 2 == 0:
             outer = loops.enter_context(self.loop(length // 2))
@@ -94,6 +94,10 @@ class Contractions(Idioms):
         test = choose.pick([f"{name} != {end}", *(
             [f"{name} < {end}", f"{name} <= {end - 1}", f"{end} > {name}"] if step > 0 else
             [f"{name} > {end}", f"{name} >= {end + 1}"])])
+        if choose.chance(0.3) and "!=" not in test:
+            limit = f"{end} {choose.pick('+-')} i32(h % 3)"
+            other = f"i32({name}) {'<' if step > 0 else '>'} {limit}"
+            test = " && ".join(choose.shuffled([test, other]))
         self.lines.append(f"var {name}: {kind} = {first};")
         loops.callback(lambda: choose.chance(0.2) and self.lines.append(f"h += u32({name});"))
         breaks = choose.chance(0.2)
@@ -128,13 +132,34 @@ class Contractions(Idioms):
         self.tiles.append(head)
         return inner
 
+    def enter_short_tiles(self, loops, length):
+        """Each tile counts from 0, and the last is cut short."""
+        size, first, inner = self.choose.pick([4, 5, 16]), *map(self.program.name, "cc")
+        loops.enter_context(self.braces(f"for {first} in 0..{length} step {size}"))
+        index, whole = f"({first} + {inner})", f"for {inner} in 0..{size}"
+        end = length - self.choose.pick([0, 0, 0, 1])
+        way = self.choose.pick(["min", "if", "continue", "break"])
+        short = f"for {inner} in 0..min({size}, {end} - {first})"
+        self.tiles.append(short if way == "min" else whole)
+        if way != "min":
+            self.tile_tests.append((way, whole, f"{index} < {end}"))
+        return index
+
     def end_tiles(self, loops):
         while self.tiles:
-            loops.enter_context(self.braces(self.tiles.pop(self.choose.pick([0, -1]))))
+            head = self.tiles.pop(self.choose.pick([0, -1]))
+            loops.enter_context(self.braces(head))
+            self.lines += [f"if !({test}) {{ {way}; }}" for way, own, test in self.tile_tests
+                           if own == head and way != "if"]
+        tests, self.tile_tests = [test for way, _, test in self.tile_tests if way == "if"], []
+        if tests:
+            loops.enter_context(self.braces(f"if {' && '.join(tests)}"))
 
     def enter_divided(self, loops, length):
         part = self.choose.pick([part for part in (2, 3, 4, 1) if length % part == 0])
         counter = loops.enter_context(self.loop(length))
+        if length % 8 == 0 and self.choose.chance(0.5):
+            return f"(({counter} >> 3) * 8 + ({counter} & 7))"
         return f"({counter} / {part} * {part} + {counter} % {part})"
 
     def add_product(self, target, wide, a, b, sums):
@@ -161,10 +186,70 @@ class Contractions(Idioms):
         x, h = (self.bound(text) for text in (x, choose.pick([h, f"conj({h})"])))
         total = self.program.name("v")
         self.lines.append(f"var {total}: c{wide}[{count}];")
-        with self.loop(count) as i, self.loop(taps) as t:
+        with self.loop(count) as i, self.loop(taps, choose.pick(["for", "for", "unroll for"])) as t:
             self.add_product(f"{total}[{i}]", f"c{wide}", f"c{wide}({x}[{step} * {i} + {t}])",
                              f"c{wide}({h}[{t}])", False)
         return self.variable(wide, [2 * count], f"bitcast({wide}, {total})")
+
+    def whole_product(self):
+        """An `mmul` with zero points, or of complex numbers; or the same in loops."""
+        choose = self.choose
+        m, k, n = map(choose.pick, ([3, 9], [5, 16], [8, 17]))
+        part, wide = choose.pick([("i8", "i32"), ("u8", "i32"), ("i16", "i32"), ("i8", "i64"),
+                                  ("i16", "i64"), ("f32", "f32")])
+        parts = [2] if part in ("i16", "f32") and wide != "i64" and choose.chance(0.6) else []
+        kind, acc = ("c" + part, "c" + wide) if parts else (part, wide)
+        a, b = (self.named(part, [math.prod([count, *parts])]) for count in (m * k, k * n))
+        a = self.bound(f"reshape(bitcast({kind}, {a}), {m}, {k})")
+        b = self.bound(f"reshape(bitcast({kind}, {b}), {k}, {n})")
+        total = self.program.name("v")
+        self.lines.append(f"var {total}: {acc}[{m}, {n}];")
+        if choose.chance(0.5):
+            forms = ["{x}", "{x}", "{acc}({x}) - 3", "7 - {acc}({x})",
+                     "{acc}({x}) + {acc}({x}[0, 1])"]
+            a, b = (choose.pick(forms).format(x=x, acc=acc) for x in (a, b))
+            self.lines.append(f"{total} = mmul({total} + 1, {a}, {b});")
+        else:
+            with self.loop(m) as i, self.loop(n) as j:
+                own = self.program.name("v")
+                self.lines.append(f"var {own}: {acc};")
+                with self.loop(k) as c:
+                    self.add_product(f"{total}[{i}, {j}]", acc, f"{acc}({a}[{i}, {c}])",
+                                     f"{acc}({b}[{c}, {j}])", False)
+                    self.lines.append(choose.pick(["", f"{own} += {acc}({a}[{i}, {c}]);",
+                                                   f"{own} -= {acc}({b}[{c}, {j}]);"]))
+                self.lines.append(f"{total}[{i}, {j}] -= {own};")
+        return self.variable(wide, [m, n * math.prod(parts)], f"bitcast({wide}, {total})")
+
+    def delay_line(self):
+        """A filter that shifts its samples along, with its statements in any order."""
+        choose = self.choose
+        kind, wide = choose.pick([("i16", "i32"), ("f32", "f32")])
+        count, taps, parts = choose.pick([16, 70]), choose.pick([8, 13]), choose.pick([[], [], [2]])
+        x, h = self.named(kind, [count + 3, *parts]), self.named(kind, [taps, *parts])
+        line = self.variable(kind, [taps, *parts], self.named(kind, [taps, *parts])).name
+        total, first = self.variable(wide, [count + 3]), choose.pick([0, 0, 3])
+        n, k = map(self.program.name, "cc")
+        newest, kept, moved = choose.pick([(0, 0, 1), (taps - 1, 1, 0)])
+        entry = choose.pick([f"{x}[{n}]"] * 4
+                            + [f"{x}[{n}] * 3", f"{kind}({total.name}[0]) + {h}[0]"])
+        rest, last = f"{line}[{kept}:{kept + taps - 1}]", taps - 2
+        index = k if (newest > 0) == choose.chance(0.9) else f"{last} - {k}"
+        insert = f"{line}[{choose.pick([newest] * 9 + [1])}] = {entry};"
+        joined = [rest, f"reshape({entry}, {', '.join(map(str, [1, *parts]))})"]
+        steps = choose.pick([
+            [f"{line}[{moved}:{moved + taps - 1}] = {rest};", insert],
+            [f"for {k} in 0..{taps - 1} {{ {line}[{index} + {moved}] = "
+             f"{line}[{index} + {kept}]; }}", insert],
+            [f"{line} = concat({', '.join(joined if newest else joined[::-1])});"]])
+        steps.append(choose.pick([
+            f"{total.name}[{n}] = sum({wide}({line}) * {wide}({h}));",
+            f"for {k} in 0..{taps} {{ {total.name}[{n}] += "
+            f"sum({wide}({line}[{k}]) * {wide}({h}[{k}])); }}"]))
+        with self.braces(f"for {n} in {first}..{first + count}"):
+            self.lines += choose.shuffled(steps)
+        self.lines.append(f"{total.name}[0:{taps}] += {wide}({line}[:{', 1' * len(parts)}]);")
+        return total
 
     def bound(self, text):
         name = self.program.name("v")
@@ -179,9 +264,19 @@ class Contractions(Idioms):
             f"{target} = {own} * typeof({own})({counter});",
             f"if any([{own} > 0]) {{ {target} = {own}; }}"]))
 
+    def add_branch(self, loops, own, factors, counters):
+        """Perhaps begins the sums in their loop, or leaves out some terms for their values."""
+        way, counter = self.choose.pick(["begin", "skip"] + [None] * 8), self.choose.pick(counters)
+        if way == "begin" and counter:
+            test = self.choose.pick(["== 0", "== 0", "< 1", "== 3"])
+            self.lines.append(f"if {counter} {test} {{ {own} = 2; }}")
+        elif way == "skip":
+            test = self.choose.pick(factors) + self.choose.pick([" != 0", " > 1"])
+            loops.enter_context(self.braces(f"if any({test})"))
+
     def contraction(self):
         """Gives the array of sums."""
-        choose, self.unrolled, self.tiles = self.choose, 1, []
+        choose, self.unrolled, self.tiles, self.tile_tests = self.choose, 1, [], []
         *indices, lengths = choose.pick(WORKS)
         lengths = {axis: choose.pick(options) for axis, options in lengths.items()}
         *factors, result = (Operand(choose, text, lengths) for text in indices)
@@ -219,7 +314,8 @@ class Contractions(Idioms):
                     has_slice = any(sliced in steps for steps in factor.steps)
                     text = f"reverse({text})" if has_slice and reverses != backwards else text
                     zero = choose.pick([""] * 5 + [" - 3", " + 128", " * 3", f" - {wide}({last})"])
-                    texts.append(f"({wide}({text}){zero})")
+                    texts.append(f"({choose.pick([''] * 9 + ['5 - '])}{wide}({text}){zero})")
+                self.add_branch(inner, own, texts, [counters.get(axis) for axis in reduced])
                 for _ in range(choose.pick([1] * 9 + [2])):
                     self.add_product(own, wide, *choose.shuffled(texts), sliced in reduced)
             if is_private:
@@ -306,7 +402,18 @@ class Contractions(Idioms):
         choose = self.choose
         wide, count, taps = choose.pick(["i32", "f32"]), choose.pick([20, 67]), choose.pick([3, 12])
         x, h = (self.named(choose.pick(["i16", wide]), [n]) for n in (count + taps - 1, taps))
-        way = choose.pick(["scatter", "scatter", "list", "gather"])
+        way = choose.pick(["scatter", "scatter", "list", "gather", "each", "each"])
+        if way == "each":
+            total, t = self.variable(wide, [count]), self.program.name("c")
+            with self.loop(count) as n:
+                term = f"{wide}({x}[{n} + {t}]) * {wide}({h}[{t}])"
+                terms = f"[{term} for {t} in 0..{taps}]"
+                if choose.chance(0.5):
+                    terms = self.variable(wide, [taps]).name
+                    self.lines.append(f"for {t} in 0..{taps} {{ {terms}[{t}] = {term}; }}")
+                combine = choose.pick(["sum", "sum", "sum", "reduce_max"])
+                self.lines.append(f"{total.name}[{n}] = {combine}({terms});")
+            return total
         if way == "list":
             terms = f"[{wide}({x}[t : t + {count}]) * {wide}({h}[t]) for t in 0..{taps}]"
             return self.variable(wide, [count], f"sum({terms}, axis = 0)")
@@ -328,5 +435,5 @@ class Contractions(Idioms):
 
     def contract(self, _):
         write = self.choose.pick([self.contraction] * 9 + [self.bordered] * 4 + [
-            self.listed, self.listed, self.complex_filter])
+            self.listed, self.complex_filter, self.whole_product, self.delay_line] * 2)
         self.lines.append(hashed(write()))

@@ -2,7 +2,8 @@
 // units in each cycle, so a block takes about as long as its busiest unit, and an innermost loop as
 // long for each trip. Nothing else overlaps.
 //
-// The optimiser is given no CPU's registers, so it only inlines, forwards and vectorises.
+// The optimiser is given no CPU's registers, so it only inlines, forwards, vectorises and finds
+// sums of products. Such a kernel would add their floats in the order that suits the core.
 #include "backend/array/timing/estimate_kernel.h"
 
 #include "backend/array/timing/kernel_analysis.h"
@@ -376,11 +377,12 @@ Firing estimate_firing(Ir *ir, const Device *device, const Node *node, Map *esti
         return found->firing;
 
     const Function *function = kernel->needs_fifos ? kernel->fifo_function : kernel->function;
+    VectorUnit core = {.regroups_floats = true};
     Estimator estimator = {ir,
                            device,
                            gives_only_bf16(kernel),
                            kernel,
-                           kernel->external ? NULL : optimise_function(ir, function, known),
+                           kernel->external ? NULL : optimise_for_cpu(ir, function, known, core),
                            .caveats.guessed = kernel->external != NULL};
     Work work = kernel->external ? extern_work(&estimator, kernel)
                                  : function_work(&estimator, estimator.body,

@@ -2,6 +2,7 @@
 #include "backend/array/timing/estimate_kernel.h"
 
 #include "backend/array/timing/kernel_analysis.h"
+#include "ir/constant.h"
 #include "ir/view.h"
 #include "support/integer.h"
 
@@ -168,6 +169,14 @@ static void meter_products(const OpMeter *meter, double count, Element a, Elemen
         ceil(count / meter->core->per_element[product]) * (waits ? CHAINED_FLOAT_CYCLES : 1);
 }
 
+// Whether it is the constant that negates one part of each complex float, which only flips a bit.
+static bool is_sign(const Op *op) {
+    while (op->kind == OP_VIEW || op->kind == OP_RESHAPE)
+        op = op->operands[0];
+    return op->kind == OP_CONSTANT && op->type->count == 2 &&
+           fabs(constant_at(op->constant, 0).f) == 1 && fabs(constant_at(op->constant, 1).f) == 1;
+}
+
 // Integer products that reuse both factors are sliding multiplies, which the matrix unit does. With
 // few taps, part of it idles.
 static void meter_multiplication(const OpMeter *meter, const Op *op) {
@@ -175,6 +184,11 @@ static void meter_multiplication(const OpMeter *meter, const Op *op) {
     double count = real_products(op) * meter->setting.repeats;
     Element a = factor_element(meter, product_factor(op, 0));
     Element b = factor_element(meter, product_factor(op, 1));
+    if (op->kind == OP_MUL && element_is_float(a) &&
+        (is_sign(op->operands[0]) || is_sign(op->operands[1]))) {
+        meter->work->vector += vectors(meter, count, op->type->element);
+        return;
+    }
     if (count == 1 || element_is_float(a) || meter->setting.reuse < SLIDING_REUSE) {
         // Each lane of AIE1 has at least the two multipliers that one part of a complex product
         // needs.

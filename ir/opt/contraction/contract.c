@@ -25,26 +25,34 @@ static const Op *lone_loop(const Op *loop) {
     return body->count && vec_last(body)->kind == OP_FOR ? vec_last(body) : NULL;
 }
 
-// The `i` of `for first in 0..N step 16 { ... for i in first..min(first + 16, N) ... }`, whose one
-// axis stands for both; or NULL.
-static const Op *tiled_loop(const Op *tiler) {
+// What multiplies the counter of `loop` in a value that depends on nothing else, and the value in
+// the first trip.
+static bool follows_counter(const Op *value, const Op *loop, int64_t *scale, int64_t *first) {
+    Affine sum = affine_of(value);
+    *scale = sum.count ? sum.terms[0].scale : 0;
+    *first = sum.offset + *scale * loop->range.low;
+    return !sum.count || (sum.count == 1 && sum.terms[0].value == loop);
+}
+
+// The one axis of `for first in 0..N step 16` and, somewhere inside it, of
+// `for i in first..min(first + 16, N)` or `for u in 0..min(16, N - first)`. It has no loop if there
+// are no such tiles.
+static TensorAxis tiled_axis(const Op *tiler) {
     for (const Op *loop = tiler; constant_trips(tiler) && (loop = lone_loop(loop));) {
         const Op *begin = loop->operands[0], *end = loop->operands[1];
-        Affine first = affine_of(begin);
-        if (loop->step != 1 || end->kind != OP_MIN || first.count != 1 ||
-            first.terms[0].value != tiler || first.terms[0].scale < 1)
-            continue;
-        int side = end->operands[0]->kind == OP_CONSTANT;
-        int64_t length;
-        if (end->operands[!side]->kind == OP_CONSTANT &&
-            affine_difference(end->operands[side], begin, &length) && length % tiler->step == 0 &&
-            length / tiler->step == first.terms[0].scale &&
-            loop->range.low == first.offset + first.terms[0].scale * tiler->range.low &&
-            loop->range.high + 1 == min64(end->operands[!side]->range.low,
-                                          loop->range.low + constant_trips(tiler) * length))
-            return loop;
+        for (int side = 0; loop->step == 1 && end->kind == OP_MIN && side < 2; side++) {
+            int64_t length, rise, fall, first, limit;
+            if (!affine_difference(end->operands[side], begin, &length) || length < 1 ||
+                !follows_counter(begin, tiler, &rise, &first) ||
+                !follows_counter(end->operands[!side], tiler, &fall, &limit) || (rise && fall) ||
+                (rise - fall) * tiler->step != length || first != loop->range.low ||
+                limit - first < 2)
+                continue;
+            return (TensorAxis){min64(limit - first, constant_trips(tiler) * length), loop,
+                                .tiler = fall ? tiler : NULL, .tile_scale = -fall};
+        }
     }
-    return NULL;
+    return (TensorAxis){0};
 }
 
 static TensorAxis *add_axis(Raiser *r, const Op *loop, int64_t length) {
@@ -59,11 +67,11 @@ static TensorAxis *add_axis(Raiser *r, const Op *loop, int64_t length) {
 // for all that a counter may be, and it says whether the nest has any use for them.
 static bool add_loop_axes(Distribution *d, const Op *op) {
     Raiser *r = &d->r;
-    const Op *tiled = r->takes_domains ? tiled_loop(op) : NULL;
-    bool is_irregular = tiled || op->kind == OP_IF || pointer_map_get(&r->loop_axes, op);
-    if (tiled) {
+    TensorAxis tiled = r->takes_domains ? tiled_axis(op) : (TensorAxis){0};
+    bool is_irregular = tiled.loop || op->kind == OP_IF || pointer_map_get(&r->loop_axes, op);
+    if (tiled.length > 1 && tiled.length <= INT32_MAX) {
         *pointer_map_slot(r->t.arena, &d->tilers, op) = d;
-        add_axis(r, tiled, tiled->range.high - tiled->range.low + 1);
+        *add_axis(r, tiled.loop, tiled.length) = tiled;
     } else if (constant_trips(op)) {
         if (!add_axis(r, op, constant_trips(op)))
             return false;
@@ -202,7 +210,8 @@ static bool try_op(const ContractionPass *pass, Op *op, int first, bool takes_do
                    Block *built) {
     Arena arena = {0};
     Distribution d = {.pass = pass,
-                      .r = {.t = {&arena, .builder = pass->builder},
+                      .r = {.t = {&arena, .builder = pass->builder,
+                                  .regroups_floats = pass->unit.regroups_floats},
                             .uses = pass->uses,
                             .first = first,
                             .end = pass->op_count,

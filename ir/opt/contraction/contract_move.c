@@ -34,15 +34,20 @@ static bool find_loops(Distribution *d, const Op *op, Axes *loops) {
     return true;
 }
 
+static bool keeps_apart(Distribution *d, const Op *op, const Variable *variable) {
+    const LoopAnalysis *loop = analysis_of(d, op);
+    const VariableAccesses *used = loop_accesses(loop, variable);
+    return !used->is_stored ||
+           (used->accesses.count <= MOST_ACCESSES && !loop_carried_dependence(loop, used));
+}
+
 // Whether the trips of a loop keep to their own elements of a variable.
 static bool is_parallel(Distribution *d, const TensorAxis *axis, const Variable *variable) {
     const Expanded *expanded = pointer_map_get(&d->r.expanded, variable);
     if (expanded && axes_have(&expanded->loops, axis))
         return true;
-    const LoopAnalysis *loop = analysis_of(d, axis->loop);
-    const VariableAccesses *used = loop_accesses(loop, variable);
-    return !used->is_stored ||
-           (used->accesses.count <= MOST_ACCESSES && !loop_carried_dependence(loop, used));
+    return keeps_apart(d, axis->loop, variable) &&
+           (!axis->tiler || keeps_apart(d, axis->tiler, variable));
 }
 
 // Whether the loads that were raised would give the same if `user` made them for all trips at once.
@@ -126,7 +131,7 @@ static const Tensor *build_sum(Distribution *d, const Contractions *sum, const T
         axes = axes_union(t, &axes, &c->left->axes);
         axes = axes_union(t, &axes, c->right ? &c->right->axes : &axes);
         Axes parallel = axes_within(t, order, &axes);
-        take_scale(t, c);
+        simplify_factors(t, c);
         schedules[i] = choose_schedule(t, c, &parallel, d->pass->unit);
         if (schedules[i].kind == SCHEDULE_NONE || is_better_uncopied(d, &schedules[i]))
             return NULL;
@@ -185,6 +190,28 @@ static const Op *old_value(const LoopAnalysis *loop, const Op *store) {
     return old;
 }
 
+// Floats that get two products in each trip, as a complex `mac` gives them, get one at each entry
+// of a new, last axis. False if the two are added in different ways.
+static bool join_products(TensorBuilder *t, Contraction *first, const Contraction *second) {
+    if (!first->right || !second->right || first->reduced.count || second->reduced.count ||
+        first->negative != second->negative || first->order.rounding != second->order.rounding ||
+        first->left->element != second->left->element ||
+        first->right->element != second->right->element)
+        return false;
+    Ir *ir = t->builder.ir;
+    TensorAxis *turn = axis_new(t, 2);
+    turn->unrolled = true;
+    vec_push(t->arena, &first->reduced, turn);
+    Op *flags[] = {build_integer(ir, ELEMENT_BOOL, true), build_integer(ir, ELEMENT_BOOL, false)};
+    const Tensor *is_first =
+        tensor_of_array(t, build_stack(&t->builder, flags, 2, 0), &first->reduced);
+    first->left =
+        tensor_apply(t, OP_SELECT, first->left->element, is_first, first->left, second->left);
+    first->right =
+        tensor_apply(t, OP_SELECT, first->right->element, is_first, first->right, second->right);
+    return true;
+}
+
 // Appends to `sum` what the `reduced` loops add to `stored`. False if they do anything else to it.
 static bool raise_terms(Distribution *d, const Op *store, const TensorIndex *at,
                         const Tensor *stored, const Axes *reduced, Contractions *sum) {
@@ -201,7 +228,9 @@ static bool raise_terms(Distribution *d, const Op *store, const TensorIndex *at,
     vec_each (load, &d->r.loads)
         if ((*load)->access.variable == variable && *load != old)
             return false;
-    bool is_float = element_is_float(stored->element), adds_old = false;
+    bool is_float = keeps_order(t, stored->element), adds_old = false;
+    if (is_float && terms.count == 3 && join_products(t, &terms.items[1], &terms.items[2]))
+        terms.count--;
     vec_each (c, &terms) {
         if (!adds_old && !c->right && !c->negative && !c->reduced.count &&
             leaves_equal(c->left, stored) && (!is_float || c == terms.items)) {
@@ -220,15 +249,6 @@ static bool raise_terms(Distribution *d, const Op *store, const TensorIndex *at,
 }
 
 typedef VEC(const Op *) LoopStores;
-
-// The one statement of a loop, if that is a store; else NULL.
-static const Op *lone_store(const Op *loop) {
-    const Block *body = &loop->blocks[0];
-    for (int i = 0; i < body->count - 1; i++)
-        if (op_has_effect(body->items[i]))
-            return NULL;
-    return body->count && vec_last(body)->kind == OP_STORE ? vec_last(body) : NULL;
-}
 
 // `unroll for` around a loop leaves a row of loops that each add to the same elements. This appends
 // the terms of those that follow the loop of `axis`, as if they ran along that axis too, and gives
@@ -305,7 +325,8 @@ static const Tensor *build_bounded_sum(Distribution *d, const Update *u, const D
 static const Tensor *accumulate(Distribution *d, Update *u, bool overlaps) {
     TensorBuilder *t = &d->r.t;
     Contractions sum = {0}, all = {0};
-    if (u->domain.condition || (overlaps && u->domain.bounds.count) ||
+    if ((overlaps && (u->domain.bounds.count || u->domain.condition)) ||
+        !may_speculate(d, u->domain.condition) ||
         !raise_terms(d, u->store, u->at, u->stored, &u->reduced, &sum))
         return NULL;
     for (int i = 0; overlaps && i < tensor_source(u->stored)->rank; i++)
@@ -314,10 +335,13 @@ static const Tensor *accumulate(Distribution *d, Update *u, bool overlaps) {
     if (overlaps && !build_leaf_view(t, u->stored, &u->view, &u->order))
         return NULL;
     Domain inner = domain_split(t, &u->domain, overlaps ? &sum.items->reduced : &u->reduced);
+    // A branch on data around a whole sum is there to save work.
+    if (u->domain.condition || (inner.condition && !domain_is_dense(&inner)))
+        return NULL;
     if (!domain_is_dense(&u->domain) || !(overlaps || domain_is_dense(&inner) ||
                                           (sum.count == 1 && follow_band(t, &inner, sum.items))))
         return NULL;
-    if (inner.bounds.count)
+    if (inner.bounds.count || inner.condition)
         return build_bounded_sum(d, u, &inner, &sum);
     vec_each (c, &sum)
         vec_push(t->arena, &all, *c);

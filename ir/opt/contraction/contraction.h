@@ -18,6 +18,7 @@ typedef struct {
     const Tensor *left, *right; // they may be narrower than `element`; `right` is NULL for a term
                                 // that is not a product
     const Tensor *scale;        // unless NULL, the sum is multiplied by it
+    Element widened;            // to which it is converted before that
     bool negative;              // the terms are subtracted
     SumOrder order;             // which changes the bits of floats only
     Axes reduced;               // floats are added in the order of these, the last running fastest
@@ -62,9 +63,9 @@ typedef struct {
 
 // Whether each is unrolled, or so short that later passes would write it out.
 bool are_short(const Axes *axes);
-// Integers only: makes a `scale` of what multiplies a factor and is the same in every term, as the
-// signs of a complex product are. What is left may be narrower.
-void take_scale(TensorBuilder *t, Contraction *contraction);
+// Where terms may be regrouped, takes out of the sum what keeps its factors wide: a `scale`, such
+// as the signs of a complex product; the sign of `zero_point - a`; and bits that it can't reach.
+void simplify_factors(TensorBuilder *t, Contraction *contraction);
 // `parallel` is in the order that the result's user would like.
 ContractionSchedule choose_schedule(TensorBuilder *t, const Contraction *contraction,
                                     const Axes *parallel, VectorUnit unit);

@@ -101,14 +101,13 @@ static const Tensor *factor_of(TensorBuilder *t, const Contraction *c, const Ten
 const Tensor *take_offset(TensorBuilder *t, const Contraction *c, const Tensor **factor) {
     const Tensor *sum = tensor_unwidened(*factor);
     if ((sum->kind != OP_ADD && sum->kind != OP_SUB) || c->element != ELEMENT_I32 ||
-        element_bytes(tensor_narrowest(sum)) == 1 ||
         (sum->element != c->element && !(sum->op && sum->op->exact)))
         return NULL;
     for (int side = 0; side <= (sum->kind == OP_ADD); side++) {
-        const Tensor *bytes = sum->operands[side], *offset = sum->operands[!side];
-        if (element_bytes(tensor_narrowest(bytes)) == 1 &&
+        const Tensor *narrow = sum->operands[side], *offset = sum->operands[!side];
+        if (element_bytes(tensor_narrowest(narrow)) < element_bytes(tensor_narrowest(sum)) &&
             !axes_within(t, &offset->axes, &c->reduced).count) {
-            *factor = bytes;
+            *factor = narrow;
             return combined(t, sum->kind, NULL, tensor_convert(t, c->element, offset));
         }
     }
@@ -154,7 +153,7 @@ static const Tensor *build_product(TensorBuilder *t, const Contraction *c,
                                    const ContractionSchedule *s, const Tensor *acc) {
     Builder *builder = &t->builder;
     // A narrow integer's negative may not fit it, but a float's is exact.
-    bool subtracts_after = c->negative && !element_is_float(c->element);
+    bool subtracts_after = c->negative && !keeps_order(t, c->element);
     MatrixFactor factors[] = {{s->left, NULL, &s->rows, &s->reduced, NULL},
                               {s->right, NULL, &s->reduced, &s->columns, NULL}};
     if (c->negative && !subtracts_after)
@@ -391,11 +390,12 @@ const Tensor *build_contraction(TensorBuilder *t, const Contraction *c,
                                 const ContractionSchedule *s, const Tensor *acc) {
     if (!c->reduced.count)
         return step_of(t, c, acc);
-    if (c->scale) {
+    if (c->scale || c->widened != c->element) {
         Contraction plain = *c;
         plain.scale = NULL;
-        return combined(t, OP_ADD, acc,
-                        combined(t, OP_MUL, c->scale, build_contraction(t, &plain, s, NULL)));
+        plain.widened = c->element;
+        const Tensor *sum = tensor_convert(t, c->widened, build_contraction(t, &plain, s, NULL));
+        return combined(t, OP_ADD, acc, combined(t, OP_MUL, c->scale, sum));
     }
     if (s->kind == SCHEDULE_REDUCE)
         return build_reduction(t, c, &s->columns, acc);

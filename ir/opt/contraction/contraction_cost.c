@@ -27,6 +27,9 @@ static const double WRITTEN_TERM = 0.1;
 // An OP_MMUL has the more thorough code, which settles near ties.
 static const double NOT_MATRIX = 1.1;
 
+// An array's core multiplies floats far more slowly outside its matrix unit.
+static const double EMULATED_FLOATS = 16;
+
 static bool is_slow(OpKind kind) {
     return op_is_math(kind) || kind == OP_DIV || kind == OP_REM || kind == OP_SQRT;
 }
@@ -352,10 +355,11 @@ static double reduction_cycles(const ContractionModel *m) {
 }
 
 double schedule_cycles(const ContractionModel *m, const ContractionSchedule *s) {
+    double pace = m->t->regroups_floats && element_is_float(m->c->element) ? EMULATED_FLOATS : 1;
     if (s->kind == SCHEDULE_REDUCE)
-        return reduction_cycles(m);
+        return pace * reduction_cycles(m);
     double cycles =
-        s->kind == SCHEDULE_MATRIX ? matrix_cycles(m, s) : NOT_MATRIX * term_cycles(m, s);
+        s->kind == SCHEDULE_MATRIX ? matrix_cycles(m, s) : pace * NOT_MATRIX * term_cycles(m, s);
     // The result is transposed into the order that its user wants.
     int64_t stride = 1;
     for (int i = m->parallel->count - 1; i >= 0 && m->parallel->items[i] != vec_last(&s->columns);

@@ -40,8 +40,8 @@ double schedule_cycles(const ContractionModel *m, const ContractionSchedule *s);
 
 // contraction_build.c
 
-// Takes a factor such as `i32(a) - zero_point` apart. It becomes the bytes, and the result is what
-// is added to them, or NULL.
+// Takes a factor such as `i32(a) - zero_point` apart. It becomes the narrower `a`, and the result
+// is what is added to that, or NULL.
 const Tensor *take_offset(TensorBuilder *t, const Contraction *c, const Tensor **factor);
 
 // contraction_pack.c

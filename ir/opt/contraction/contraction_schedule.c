@@ -54,6 +54,13 @@ static bool reduces_all_at_once(const ContractionModel *m) {
     return !m->is_cpu && !element_is_float(m->c->element) && m->c->combine == OP_ADD;
 }
 
+// Whether a matrix product gains when a zero point is taken off one of its factors.
+static bool has_zero_point(const ContractionModel *m, const ContractionSchedule *s) {
+    const Tensor *left = s->left, *right = s->right;
+    return axes_count(&s->rows) >= LEAST_COLUMNS && axes_count(&s->columns) >= LONG_AXIS &&
+           (take_offset(m->t, m->c, &left) || take_offset(m->t, m->c, &right));
+}
+
 // Whether a schedule would only build again what the source has.
 static bool is_written(const ContractionModel *m, const ContractionSchedule *s) {
     const Contraction *c = m->c;
@@ -65,7 +72,8 @@ static bool is_written(const ContractionModel *m, const ContractionSchedule *s) 
         return false;
     if (s->kind == SCHEDULE_MATRIX)
         return c->spelling == WRITTEN_MMUL && s->left == c->left &&
-               written_count(&c->reduced) == axes_count(&c->reduced);
+               written_count(&c->reduced) == axes_count(&c->reduced) && c->widened == c->element &&
+               !has_zero_point(m, s);
     // Vectors keep to the last axis of the result, unless that is short.
     const TensorAxis *last = vec_last(m->parallel);
     return s->kind == SCHEDULE_WRITTEN_OUT && are_short(&c->reduced) && !s->packs && !s->offset &&
@@ -142,7 +150,7 @@ static void consider_matrix(ScheduleSearch *search, const Tensor *left, const Te
         axes_without(t, &c->reduced, &right->axes).count)
         return;
     ContractionSchedule s = {SCHEDULE_MATRIX, .left = left, .right = right};
-    s.reduced = element_is_float(c->element) ? c->reduced : tensor_layout(t, left, &c->reduced);
+    s.reduced = keeps_order(t, c->element) ? c->reduced : tensor_layout(t, left, &c->reduced);
     Axes in_left = axes_within(t, search->m.parallel, &left->axes);
     Axes in_right = axes_within(t, search->m.parallel, &right->axes);
     Axes rows = axes_without(t, &in_left, &in_right);
@@ -411,9 +419,7 @@ static bool may_schedule(const ContractionModel *m) {
            (c->order.partials <= 1 || written_count(&c->reduced) == axes_count(&c->reduced));
 }
 
-void take_scale(TensorBuilder *t, Contraction *c) {
-    if (!c->right || !c->reduced.count || !element_is_integer(c->element))
-        return;
+static void take_scale(TensorBuilder *t, Contraction *c) {
     for (int i = 0; i < 4 && !c->scale; i++) {
         const Tensor **factor = i < 2 ? &c->right : &c->left;
         const Tensor *const *parts = (*factor)->operands;
@@ -423,6 +429,52 @@ void take_scale(TensorBuilder *t, Contraction *c) {
         c->scale = parts[1 - i % 2];
         *factor = parts[i % 2];
     }
+}
+
+// `p - a` becomes `a - p`, in a sum of the other sign.
+static void turn_difference(TensorBuilder *t, Contraction *c, const Tensor **factor) {
+    const Tensor *const *parts = (*factor)->operands;
+    if ((*factor)->kind != OP_SUB || (*factor)->element != c->element)
+        return;
+    const Tensor *turned = tensor_apply(t, OP_SUB, c->element, parts[1], parts[0], NULL);
+    const Tensor *bare = turned;
+    if (parts[0]->axes.count >= parts[1]->axes.count || !take_offset(t, c, &bare))
+        return;
+    *factor = turned;
+    c->negative = !c->negative;
+}
+
+// Bytes that are added up in 64 bits seldom need more than 32.
+static void narrow_sum(TensorBuilder *t, Contraction *c) {
+    Element left = tensor_narrowest(c->left), right = tensor_narrowest(c->right);
+    int bits = 8 * (element_bytes(left) + element_bytes(right)) - (least_of(left) < 0) -
+               (least_of(right) < 0);
+    if (bits > 30 || axes_count(&c->reduced) > INT32_MAX >> bits)
+        return;
+    c->element = ELEMENT_I32;
+    c->left = tensor_convert(t, c->element, tensor_convert(t, left, tensor_unwidened(c->left)));
+    c->right = tensor_convert(t, c->element, tensor_convert(t, right, tensor_unwidened(c->right)));
+}
+
+void simplify_factors(TensorBuilder *t, Contraction *c) {
+    c->widened = c->element;
+    if (!c->right || !c->reduced.count || keeps_order(t, c->element))
+        return;
+    take_scale(t, c);
+    if (c->element == ELEMENT_I64)
+        narrow_sum(t, c);
+    turn_difference(t, c, &c->left);
+    turn_difference(t, c, &c->right);
+}
+
+// Whether it adds up one factor, and gives the same sums for all entries of some parallel axis, as
+// the sums of rows that correct a zero point do.
+static bool repeats_its_sums(const ContractionModel *m) {
+    const Contraction *c = m->c;
+    return !c->right && c->combine == OP_ADD && !keeps_order(m->t, c->element) &&
+           axes_without(m->t, m->parallel, &c->left->axes).count &&
+           !axes_without(m->t, &c->reduced, &c->left->axes).count &&
+           axes_count(&c->left->axes) <= MOST_COPIED_ELEMENTS;
 }
 
 ContractionSchedule choose_schedule(TensorBuilder *t, const Contraction *c, const Axes *parallel,
@@ -441,6 +493,9 @@ ContractionSchedule choose_schedule(TensorBuilder *t, const Contraction *c, cons
     ScheduleSearch search = {model_contraction(t, c, parallel, unit), plain, INFINITY};
     if (!may_schedule(&search.m) || sums_long_rows(&search.m) || is_mostly_math(&search.m))
         return plain;
+    if (repeats_its_sums(&search.m))
+        return (ContractionSchedule){SCHEDULE_REDUCE, .gains = true, .reduced = c->reduced,
+                                     .columns = axes_within(t, parallel, &c->left->axes)};
     if (c->right && c->combine == OP_ADD && has_matrix_order(c)) {
         consider_matrix(&search, c->left, c->right);
         consider_matrix(&search, c->right, c->left);

@@ -248,7 +248,10 @@ bool follow_band(TensorBuilder *t, Domain *domain, Contraction *c) {
 }
 
 Domain domain_split(TensorBuilder *t, Domain *domain, const Axes *axes) {
-    Domain parts[2] = {{.condition = domain->condition}};
+    Domain parts[2] = {0};
+    if (domain->condition)
+        parts[axes_within(t, axes, &domain->condition->axes).count > 0].condition =
+            domain->condition;
     vec_each (bound, &domain->bounds) {
         bool depends = false;
         vec_each (own, &bound->form.steps)
@@ -387,14 +390,31 @@ static Op *could_differ(TensorBuilder *t, const Contraction *c, const Tensor *co
     return risk;
 }
 
+// The factor where `condition` holds, and else zero. NULL if it lacks an axis of that.
+static const Tensor *mask_factor(TensorBuilder *t, const Tensor *condition, const Tensor *factor) {
+    if (!factor || axes_without(t, &condition->axes, &factor->axes).count)
+        return NULL;
+    Element narrow = tensor_narrowest(factor);
+    const Tensor *zero = tensor_of_scalar(t, build_integer(t->builder.ir, narrow, 0));
+    const Tensor *kept = tensor_convert(t, narrow, tensor_unwidened(factor));
+    return tensor_convert(t, factor->element,
+                          tensor_apply(t, OP_SELECT, narrow, condition, kept, zero));
+}
+
 bool pad_factors(TensorBuilder *t, const Domain *domain, Contraction *c, const Tensor *acc,
                  Op **inexact) {
-    bool is_float = element_is_float(c->element);
+    bool is_float = keeps_order(t, c->element);
     if (is_float && (element_bytes(c->element) < 4 || c->order.partials > 1 ||
                      (c->spelling == WRITTEN_MMUL && c->left->element == ELEMENT_BF16)))
         return false;
     bool *taken = arena_array(t->arena, bool, domain->bounds.count);
     const Tensor *inside[] = {c->left, c->right};
+    if (domain->condition) {
+        int side = axes_without(t, &domain->condition->axes, &c->left->axes).count > 0;
+        inside[side] = mask_factor(t, domain->condition, inside[side]);
+        if (!inside[0] || !inside[1])
+            return false;
+    }
     // Adding -0.0 changes nothing, and nor does subtracting 0.0.
     Op *zero = build_float(t->builder.ir, c->element, c->right || c->negative ? 0.0 : -0.0);
     const Tensor *left = pad_factor(t, domain, zero, &inside[0], taken);

@@ -23,7 +23,7 @@ bool raise_domain(Raiser *r, const Op *op, Domain *domain);
 bool domain_is_dense(const Domain *domain);
 // Whether an OP_CHECK_INDEX passes wherever it runs.
 bool check_always_passes(Raiser *r, const Op *check);
-// Moves the bounds that depend on any of `axes` into a domain of their own.
+// Moves the bounds, and the condition, that depend on any of `axes` into a domain of their own.
 Domain domain_split(TensorBuilder *t, Domain *domain, const Axes *axes);
 // True in its trips. NULL if those are all.
 const Tensor *domain_mask(TensorBuilder *t, const Domain *domain);
@@ -39,7 +39,7 @@ bool follow_band(TensorBuilder *t, Domain *domain, Contraction *c);
 // The tensor inside the bounds, and the scalar constant `filler` outside. NULL if it depends on the
 // axes of a bound in another way than through its form.
 const Tensor *pad_tensor(TensorBuilder *t, const Domain *domain, const Tensor *tensor, Op *filler);
-// Makes each term outside the bounds a zero. False if the factors don't allow that.
+// Makes each term outside the domain a zero. False if the factors don't allow that.
 //
 // A float that is added may still change a sum: 0 * INF is a NaN, and -0.0 + 0.0 is 0.0. For
 // floats, `*inexact` becomes a bool that is true whenever that could happen to these sums, which

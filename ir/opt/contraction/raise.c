@@ -23,6 +23,17 @@ const TensorIndex *raise_shape(Raiser *r, const Type *type, Axes *axes) {
 
 bool raise_index(Raiser *r, const Op *start, TensorIndex *index) {
     Affine sum = affine_of(start);
+    // A counter within a tile is its axis, less the tile's start.
+    const Affine written = sum;
+    for (const AffineTerm *term = written.terms; term < written.terms + written.count; term++) {
+        const TensorAxis *axis = pointer_map_get(&r->loop_axes, term->value);
+        if (!axis || !axis->tiler)
+            continue;
+        Affine tile = {
+            -axis->tile_scale * axis->tiler->range.low, 1, {{axis->tiler, axis->tile_scale}}};
+        if (!affine_add(&sum, &tile, -term->scale))
+            return false;
+    }
     *index = (TensorIndex){.start.offset = sum.offset};
     for (const AffineTerm *term = sum.terms; term < sum.terms + sum.count; term++) {
         const Op *value = term->value;
@@ -90,7 +101,7 @@ static const Tensor *raise_constant(Raiser *r, const Op *op, const TensorIndex *
 static const Tensor *raise_counter(Raiser *r, const Op *loop) {
     Ir *ir = r->t.builder.ir;
     TensorAxis *axis = pointer_map_get(&r->loop_axes, loop);
-    if (!axis || axis->length > r->most_elements)
+    if (!axis || axis->tiler || axis->length > r->most_elements)
         return NULL;
     int32_t *values = arena_array(ir->arena, int32_t, axis->length);
     for (int64_t trip = 0; trip < axis->length; trip++)
@@ -199,8 +210,11 @@ static bool is_adjustment(const Op *op) {
         return false;
     if (op->kind == OP_CONVERT)
         return element_holds(element, from);
-    return (op->kind == OP_ADD || op->kind == OP_SUB) && op->operands[0]->kind == OP_CONVERT &&
-           repeats(op->operands[1]);
+    for (int side = 0; (op->kind == OP_ADD || op->kind == OP_SUB) && side < 2; side++)
+        if (op->operands[side]->kind == OP_CONVERT &&
+            (!op->type->rank || repeats(op->operands[!side])))
+            return true;
+    return false;
 }
 
 static bool has_one_user(const Raiser *r, const Op *op) {
@@ -240,6 +254,21 @@ static bool raise_picks(Raiser *r, const Op *indices, const TensorIndex *at, Ten
     return true;
 }
 
+// The indices of a reshape's operand, if it only splits the axes of that; else NULL.
+static const TensorIndex *merge_indices(Raiser *r, const Op *reshape, const TensorIndex *at) {
+    const Type *from = reshape->operands[0]->type, *to = reshape->type;
+    TensorIndex *merged = arena_array(r->t.arena, TensorIndex, from->rank);
+    for (int axis = from->rank - 1, part = to->rank - 1; axis >= 0; axis--) {
+        int64_t count = 1;
+        for (; count < from->dims[axis]; count *= to->dims[part--])
+            if (!index_add(&r->t, &merged[axis], &at[part], count))
+                return NULL;
+        if (count != from->dims[axis])
+            return NULL;
+    }
+    return merged;
+}
+
 static const Tensor *raise_load(Raiser *r, const Op *load, const TensorIndex *at) {
     const Variable *variable = load->access.variable;
     bool is_inside = r->t.nest && raiser_has(r, load);
@@ -264,6 +293,12 @@ static const Tensor *raise_anew(Raiser *r, const Op *op, const TensorIndex *at, 
         at = raise_view(r, op->access.view, at);
         return at ? raise_op(r, op->operands[0], at, true) : NULL;
     }
+    const TensorIndex *merged =
+        op->kind == OP_RESHAPE && op_adds(op->operands[0]) && is_adjustment(op->operands[0])
+            ? merge_indices(r, op, at)
+            : NULL;
+    if (merged)
+        return raise_op(r, op->operands[0], merged, true);
     TensorIndex picked;
     if (op->kind == OP_GATHER &&
         range_proves_index(op->operands[1], op->operands[0]->type->dims[0] - 1) &&

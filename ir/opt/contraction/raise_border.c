@@ -34,7 +34,7 @@ static Op *tabulate(IndexTable *table, const Op *op) {
         Range reach = index_reach(&table->form);
         int64_t count = reach.high - reach.low + 1;
         if (!index_add(t, &index, &table->form, -sign) || index.steps.count || index.start.count ||
-            count > table->r->most_elements)
+            count > 2 * table->r->most_elements)
             return NULL;
         int64_t *values = arena_array(ir->arena, int64_t, count);
         for (int64_t i = 0; i < count; i++)

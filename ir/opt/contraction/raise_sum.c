@@ -4,20 +4,22 @@
 // one chain in which each term is added to all those before it.
 #include "ir/opt/contraction/raise.h"
 
+#include "ir/complex.h"
 #include "ir/range.h"
 
 enum { LEAST_TERMS = 8, MOST_TERMS = 4096, MOST_NESTED_SUMS = 8 };
 
 typedef struct {
     const Op *op;
-    bool is_link; // the term is the product of this OP_MAC, OP_MSC or OP_MMUL, without its `acc`
+    bool is_link; // the term is the product of this OP_MAC or its like, without its `acc`
     bool negative;
 } Addend;
 
 typedef VEC(Addend) Addends;
 
 static bool is_link(const Op *op) {
-    return op->kind == OP_MAC || op->kind == OP_MSC || op->kind == OP_MMUL;
+    return op->kind == OP_MAC || op->kind == OP_MSC || op->kind == OP_MMUL ||
+           op->kind == OP_COMPLEX_MAC || op->kind == OP_COMPLEX_MSC;
 }
 
 bool op_adds(const Op *op) {
@@ -33,32 +35,35 @@ static int chain_side(const Op *op) {
     return op->kind == OP_ADD && op->operands[0]->kind == OP_MUL && op->operands[1]->kind != OP_MUL;
 }
 
-static bool is_integer_sum(const Op *op) {
+static bool is_unordered_sum(const Raiser *r, const Op *op) {
     return op->kind == OP_REDUCE && op->reduce.combine == OP_ADD &&
-           element_is_integer(op->type->element);
+           !keeps_order(&r->t, op->type->element);
 }
 
-static bool is_zero(const Op *op) {
-    return element_is_integer(op->type->element) && !op->range.low && !op->range.high;
+static bool is_zero(const Raiser *r, const Op *op) {
+    if (element_is_float(op->type->element))
+        return r->t.regroups_floats && op_is_uniform(op) && constant_at(op->constant, 0).f == 0;
+    return !op->range.low && !op->range.high;
 }
 
 // The terms, last first. False if there are too many.
 static bool collect(const Raiser *r, const Op *root, Addends *addends) {
     Addends open = {0};
     vec_push(r->t.arena, &open, (Addend){root, false, false});
-    bool regroups = !element_is_float(root->type->element);
+    bool regroups = !keeps_order(&r->t, root->type->element);
     for (int steps = 0; open.count; steps++) {
         Addend next = open.items[--open.count];
         const Op *op = next.op;
         if (steps > 2 * MOST_TERMS)
             return false;
         if (!op_adds(op) || (op != root && !is_own(r, op)) || !(regroups || !open.count)) {
-            if (op == root || !is_zero(op))
+            if (op == root || !is_zero(r, op))
                 vec_push(r->t.arena, addends, next);
             continue;
         }
         int side = regroups ? 0 : chain_side(op);
-        bool negative = next.negative ^ (op->kind == OP_SUB || op->kind == OP_MSC);
+        bool negative = next.negative ^
+                        (op->kind == OP_SUB || op->kind == OP_MSC || op->kind == OP_COMPLEX_MSC);
         vec_push(r->t.arena, &open, (Addend){op->operands[side], false, next.negative});
         if (is_link(op))
             vec_push(r->t.arena, addends, (Addend){op, true, negative});
@@ -73,10 +78,10 @@ static bool is_part(const Raiser *r, const Op *op) {
     const Op *user = r->uses[op->id].user;
     if (!is_own(r, op) || (is_link(user) && user->operands[0] != op))
         return false;
-    if (element_is_float(op->type->element))
+    if (keeps_order(&r->t, op->type->element))
         return op_adds(op) && op_adds(user) && user->operands[chain_side(user)] == op;
-    return (op_adds(user) && (op_adds(op) || is_integer_sum(op))) ||
-           (is_integer_sum(op) && is_integer_sum(user));
+    return (op_adds(user) && (op_adds(op) || is_unordered_sum(r, op))) ||
+           (is_unordered_sum(r, op) && is_unordered_sum(r, user));
 }
 
 bool is_long_sum(const Raiser *r, const Op *op) {
@@ -86,9 +91,9 @@ bool is_long_sum(const Raiser *r, const Op *op) {
     if (!collect(r, op, &addends))
         return false;
     vec_each (addend, &addends)
-        if (addend->is_link
-                ? addend->op->kind == OP_MMUL
-                : addend->op->kind == OP_REDUCE && (addend->op == op || is_integer_sum(addend->op)))
+        if (addend->is_link ? addend->op->kind == OP_MMUL
+                            : addend->op->kind == OP_REDUCE &&
+                                  (addend->op == op || is_unordered_sum(r, addend->op)))
             return true;
     return addends.count >= LEAST_TERMS;
 }
@@ -128,6 +133,27 @@ static bool raise_mmul(SumRaiser *s, Contraction *c, const Op *op, const TensorI
     c->spelling = WRITTEN_MMUL;
     c->order = op->order;
     return raise_factors(s, c, op->operands + 1, both, both + 2);
+}
+
+// The two real terms that complex.h describes. Only the estimate has such a product taken apart: a
+// CPU's is so already, and an export needs it whole.
+static bool raise_complex(SumRaiser *s, Contraction *c, const Op *op, const TensorIndex *at) {
+    TensorBuilder *t = &s->r->t;
+    int last = op->type->rank - 1;
+    size_t size = (size_t)op->type->rank * sizeof *at;
+    TensorIndex *swapped = arena_copy(t->arena, at, size), *real = arena_copy(t->arena, at, size),
+                *imaginary = arena_copy(t->arena, at, size);
+    real[last] = (TensorIndex){0};
+    swapped[last] = imaginary[last] = (TensorIndex){.start.offset = 1};
+    Op *const *factors = op->operands + op->operand_count - 2;
+    if (!t->regroups_floats || !index_add(t, &swapped[last], &at[last], -1) ||
+        !raise_factors(s, c, factors, at, real) ||
+        !raise_factors(s, c, factors, swapped, imaginary))
+        return false;
+    Op *signs = build_signs(&t->builder, c->element, 0);
+    vec_last(&s->terms).right =
+        tensor_apply(t, OP_MUL, c->element, c->right, tensor_leaf(t, NULL, signs, &at[last]), NULL);
+    return true;
 }
 
 static int partials_of(const Op *reduce) {
@@ -184,10 +210,15 @@ static bool is_whole(const Op *access) {
     return view_is_whole(access->access.view, access->access.variable->type);
 }
 
+static bool is_complex_product(const Raiser *r, const Op *op) {
+    return op->kind == OP_COMPLEX_MUL && r->t.regroups_floats && raiser_has(r, op);
+}
+
 // Whether each is a product, or a sum that may have some.
 static bool are_products(const Raiser *r, const Addends *addends) {
     vec_each (addend, addends)
-        if (!addend->is_link && !factors_of(r, addend->op) && !is_integer_sum(addend->op))
+        if (!addend->is_link && !factors_of(r, addend->op) && !is_complex_product(r, addend->op) &&
+            !is_unordered_sum(r, addend->op))
             return false;
     return addends->count;
 }
@@ -206,7 +237,7 @@ static bool open_partial_sum(Raiser *r, Contraction *c, const Op *load, Addends 
         return false;
     const Op *first = all[0], *old = all[1], *update = all[2], *around = loop_parent(nest, load);
     Addends addends = {0};
-    if (!is_zero(first->operands[0]) || loop_parent(nest, first) != around ||
+    if (!is_zero(r, first->operands[0]) || loop_parent(nest, first) != around ||
         around->kind != OP_FOR || loop_parent(nest, old) != loop_parent(nest, update) ||
         !is_own(r, old) || !collect(r, update->operands[0], &addends))
         return false;
@@ -230,9 +261,9 @@ static bool open_partial_sum(Raiser *r, Contraction *c, const Op *load, Addends 
     return true;
 }
 
-// Whether a term of integers is itself a sum of products, which this gives.
+// Whether a term that may be regrouped is itself a sum of products, which this gives.
 static bool open_inner_sum(Raiser *r, Contraction *c, const Op *op, Addends *terms) {
-    if (!element_is_integer(c->element) || c->combine != OP_ADD || !is_own(r, op))
+    if (keeps_order(&r->t, c->element) || c->combine != OP_ADD || !is_own(r, op))
         return false;
     if (op->kind == OP_LOAD)
         return r->t.nest && open_partial_sum(r, c, op, terms);
@@ -242,24 +273,74 @@ static bool open_inner_sum(Raiser *r, Contraction *c, const Op *op, Addends *ter
 static bool raise_addends(SumRaiser *s, Contraction outer, const Addends *addends,
                           const TensorIndex *at);
 
+static bool raise_addend(SumRaiser *s, Contraction *c, Addend addend, const TensorIndex *at);
+
+// A list of terms that differ by even steps, as `[a[k] * b[k] for k in 0..K]`, is one term.
+static bool raise_list(SumRaiser *s, Contraction *c, const Op *list, const TensorIndex *at) {
+    Raiser *r = s->r;
+    int count = list->operand_count, opened = r->opened.count;
+    if (list->kind != OP_CONCAT || count != list->type->dims[list->axis] || count < LEAST_TERMS ||
+        count > MOST_TERMS || !is_own(r, list) || s->depth >= MOST_NESTED_SUMS)
+        return false;
+    TensorIndex *first = arena_copy(r->t.arena, at, (size_t)list->type->rank * sizeof *at);
+    first[list->axis] = (TensorIndex){0};
+    SumRaiser entries = {.r = r, .depth = s->depth + 1};
+    bool is_plain = true;
+    for (int i = 0; is_plain && i < count; i++) {
+        Contraction entry = {.element = c->element, .combine = c->combine};
+        is_plain = raise_addend(&entries, &entry, (Addend){.op = list->operands[i]}, first) &&
+                   entries.terms.count == i + 1 && !vec_last(&entries.terms).reduced.count &&
+                   !vec_last(&entries.terms).negative;
+    }
+    r->opened.count = opened;
+    Contractions rolled = is_plain ? roll_contractions(&r->t, &entries.terms) : (Contractions){0};
+    if (rolled.count != 1 || rolled.items->reduced.count != 1)
+        return false;
+    Contraction term = *c;
+    TensorAxis *axis = rolled.items->reduced.items[0];
+    term.order.rounding = rolled.items->order.rounding;
+    term.left = tensor_substitute(&r->t, rolled.items->left, axis, &at[list->axis]);
+    term.right = tensor_substitute(&r->t, rolled.items->right, axis, &at[list->axis]);
+    if (!term.left || !term.right != !rolled.items->right)
+        return false;
+    vec_push(r->t.arena, &s->terms, term);
+    return true;
+}
+
+// The product of which `op` is only a view, with `*at` made its indices; or else `op`.
+static const Op *viewed_product(Raiser *r, const Op *op, const TensorIndex **at) {
+    if (op->kind != OP_VIEW || !is_own(r, op) || !is_own(r, op->operands[0]) ||
+        view_repeats(op->access.view) || !factors_of(r, op->operands[0]))
+        return op;
+    const TensorIndex *source = raise_view(r, op->access.view, *at);
+    *at = source ? source : *at;
+    return source ? op->operands[0] : op;
+}
+
 static bool raise_addend(SumRaiser *s, Contraction *c, Addend addend, const TensorIndex *at) {
     Raiser *r = s->r;
     const Op *op = addend.op;
     bool is_float = element_is_float(c->element);
     if (addend.is_link)
-        return op->kind == OP_MMUL ? raise_mmul(s, c, op, at)
-                                   : raise_factors(s, c, op->operands + 1, at, at);
+        return op->kind == OP_MMUL       ? raise_mmul(s, c, op, at)
+               : op_is_complex(op->kind) ? raise_complex(s, c, op, at)
+                                         : raise_factors(s, c, op->operands + 1, at, at);
     if (op == s->root && op->kind == OP_REDUCE) {
         if (is_float && op->reduce.combine != OP_ADD)
             return false;
-        c->order.partials = is_float ? partials_of(op) : 0;
+        c->order.partials = keeps_order(&r->t, c->element) ? partials_of(op) : 0;
         op = open_reduction(s, c, op, &at);
     }
-    while (c->combine == OP_ADD && is_integer_sum(op) && is_own(r, op))
+    while (c->combine == OP_ADD && is_unordered_sum(r, op) && is_own(r, op))
         op = open_reduction(s, c, op, &at);
+    if (raise_list(s, c, op, at))
+        return true;
     Addends inner = {0};
     if (open_inner_sum(r, c, op, &inner))
         return raise_addends(s, *c, &inner, at);
+    if (is_complex_product(r, op))
+        return raise_complex(s, c, op, at);
+    op = viewed_product(r, op, &at);
     Op *const *factors = c->combine == OP_ADD ? factors_of(r, op) : NULL;
     if (factors && (op->kind != OP_MAC || is_float))
         c->order.rounding = op->kind == OP_MAC ? PRODUCT_FROM_ZERO : PRODUCT_ROUNDED;
@@ -291,5 +372,14 @@ bool raise_sum(Raiser *r, const Op *op, const TensorIndex *at, Contractions *sum
     if (!collect(r, op, &addends) || !addends.count || !raise_addends(&s, empty, &addends, at))
         return false;
     *sum = roll_contractions(&r->t, &s.terms);
+    if (keeps_order(&r->t, op->type->element) || sum->count < LEAST_TERMS)
+        return true;
+    // Each complex product left two terms, which belong to two runs.
+    Contractions dealt = {0};
+    for (int part = 0; part < 2; part++)
+        for (int i = part; i < s.terms.count; i += 2)
+            vec_push(r->t.arena, &dealt, s.terms.items[i]);
+    dealt = roll_contractions(&r->t, &dealt);
+    *sum = 2 * dealt.count < sum->count ? dealt : *sum;
     return true;
 }

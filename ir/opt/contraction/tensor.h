@@ -9,8 +9,12 @@
 #include "ir/opt/loop/loop_analysis.h"
 
 typedef struct {
-    int64_t length;  // 2 or more
-    const Op *loop;  // that it stands for, or NULL
+    int64_t length; // 2 or more
+    const Op *loop; // that it stands for, or NULL
+    // Unless NULL, that loop counts from each tile's start, which this one's counter times
+    // `tile_scale` is.
+    const Op *tiler;
+    int64_t tile_scale;
     bool is_bounded; // that loop has bounds that move, and leave out some of its entries
     bool unrolled;   // its entries were written out one by one
     Op *position;    // an i64 while the axis is held at one entry, as inside a loop over it
@@ -52,7 +56,13 @@ typedef struct {
     Builder builder;
     const LoopAnalysis *nest; // NULL outside one; else the builder stands before it
     const Op *outermost;      // the first of its loops that has an axis
+    bool regroups_floats;     // see VectorUnit
 } TensorBuilder;
+
+// Whether the terms of a sum of these must be added in the order that is written.
+static inline bool keeps_order(const TensorBuilder *t, Element element) {
+    return element_is_float(element) && !t->regroups_floats;
+}
 
 // Axes.
 

@@ -156,6 +156,18 @@ LoopAnalysis *analyse_loop(Arena *arena, const Op *loop) {
     return analysis;
 }
 
+Op *lone_statement(const Block *block) {
+    for (int i = 0; i < block->count - 1; i++)
+        if (op_has_effect(block->items[i]))
+            return NULL;
+    return block->count && op_has_effect(vec_last(block)) ? vec_last(block) : NULL;
+}
+
+const Op *lone_store(const Op *loop) {
+    const Op *statement = lone_statement(&loop->blocks[0]);
+    return statement && statement->kind == OP_STORE ? statement : NULL;
+}
+
 bool loop_contains(const LoopAnalysis *analysis, const Op *op) {
     return facts_of(analysis, op);
 }

@@ -33,6 +33,10 @@ LoopAnalysis *analyse_loop(Arena *arena, const Op *loop);
 int64_t constant_trips(const Op *op);
 // Whether it does more than give a value, so that it may be neither dropped, repeated nor moved.
 bool op_has_effect(const Op *op);
+// The only Op of a block that has an effect, if that is also its last; else NULL.
+Op *lone_statement(const Block *block);
+// The same for a loop's body, if that is a store.
+const Op *lone_store(const Op *loop);
 // For each Variable, by its id: its loads, stores and scatters in the whole function.
 const int *count_accesses(Arena *arena, const Function *function);
 // How often a value is an operand in the block, at any depth.

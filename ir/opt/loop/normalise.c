@@ -64,9 +64,11 @@ static int64_t induction_step(const LoopAnalysis *loop, const VariableAccesses *
 }
 
 // Builds a loop of so many trips, and leaves `inside` at the place for the body of the old one.
-// Each trip has its own copy of an induction variable, which canonicalise_function() forwards.
+// Each trip has its own copy of an induction variable, which canonicalise_function() forwards. If
+// the loop may end early, `trip_end` gets the Ops that keep the old variables up to date; else it
+// is NULL.
 static Op *build_counted(Arena *arena, Builder *builder, const LoopAnalysis *loop, int64_t trips,
-                         Builder *inside) {
+                         Builder *inside, Block *trip_end) {
     Op **firsts = arena_array(arena, Op *, loop->variables.count);
     for (int i = 0; i < loop->variables.count; i++) {
         const VariableAccesses *used = loop->variables.items[i];
@@ -86,8 +88,12 @@ static Op *build_counted(Arena *arena, Builder *builder, const LoopAnalysis *loo
         Variable *own = build_variable(builder, variable->name, ROLE_LOCAL, variable->type);
         Op *moved = scaled(inside, build_convert(inside, element, counter), step);
         build_store(inside, own, NULL, build_binary(inside, OP_ADD, firsts[i], moved));
+        Builder after = *builder;
+        after.block = trip_end ? trip_end : after.block;
         moved = scaled(builder, build_integer(builder->ir, element, trips), step);
-        build_store(builder, variable, NULL, build_binary(builder, OP_ADD, firsts[i], moved));
+        build_store(&after, variable, NULL,
+                    trip_end ? build_load(&after, own, NULL)
+                             : build_binary(&after, OP_ADD, firsts[i], moved));
         vec_each (access, &used->accesses)
             ((Op *)*access)->access.variable = own;
     }
@@ -102,7 +108,7 @@ static bool replace_inductions(Arena *arena, Builder builder, const LoopAnalysis
         return false;
     Builder inside;
     Block body = op->blocks[0];
-    Op *counter = build_counted(arena, &builder, loop, constant_trips(op), &inside);
+    Op *counter = build_counted(arena, &builder, loop, constant_trips(op), &inside, NULL);
     become_sum(op, op->operands[0], scaled(&inside, counter, op->step));
     vec_push(inside.ir->arena, inside.block, op);
     move_ops(&inside, &body, NULL);
@@ -157,9 +163,9 @@ static int64_t trips_until(OpKind kind, bool holds, int64_t gap, int64_t step) {
 }
 
 // The trips of a loop whose test compares an induction variable, as one of its sides; or 0.
-static int64_t counted_trips(const LoopAnalysis *loop, const Block *before, const Op *branch,
-                             int side) {
-    const Op *test = branch->operands[0], *load = test->operands[side];
+static int64_t counted_trips(const LoopAnalysis *loop, const Block *before, const Op *test,
+                             bool holds, int side) {
+    const Op *load = test->operands[side];
     const VariableAccesses *used = load->kind == OP_LOAD && loop_contains(loop, load)
                                        ? loop_accesses(loop, load->access.variable)
                                        : NULL;
@@ -168,7 +174,7 @@ static int64_t counted_trips(const LoopAnalysis *loop, const Block *before, cons
     if (!first || !affine_difference(test->operands[!side], first, &distance) ||
         distance != (int32_t)distance)
         return 0;
-    int64_t trips = trips_until(test->kind, !branch->blocks[0].count, sign * distance, sign * step);
+    int64_t trips = trips_until(test->kind, holds, sign * distance, sign * step);
     // The variable must not wrap before the last test.
     Range last;
     bool fits = checked_add(first->range.low, trips * step, &last.low) &&
@@ -177,19 +183,45 @@ static int64_t counted_trips(const LoopAnalysis *loop, const Block *before, cons
     return fits && load->type->element != ELEMENT_U64 && trips <= INT32_MAX ? trips : 0;
 }
 
+static bool orders_integers(const Op *test) {
+    return (test->kind == OP_LT || test->kind == OP_LE) &&
+           element_is_integer(test->operands[0]->type->element);
+}
+
+// Makes a constant of a comparison whose answer the loop's bounds now give.
+static void settle(const Builder *builder, Op *test, bool holds) {
+    test->kind = OP_LT;
+    test->operands[0] = number(builder, 0);
+    test->operands[1] = number(builder, holds);
+}
+
+// Of `while k < L && k <= n`, one test gives the trips and the other stays, as a `break`.
 static bool replace_while(Arena *arena, Builder builder, const Op *op) {
     const Op *branch = exit_test(op);
-    if (!branch || branch->operands[0]->kind < OP_EQ || branch->operands[0]->kind > OP_LE)
+    if (!branch)
+        return false;
+    bool holds = !branch->blocks[0].count;
+    Op *const *tests = branch->operands;
+    bool has_two = tests[0]->kind == (holds ? OP_AND : OP_OR) &&
+                   orders_integers(tests[0]->operands[0]) && orders_integers(tests[0]->operands[1]);
+    tests = has_two ? tests[0]->operands : tests;
+    if (tests[0]->kind < OP_EQ || tests[0]->kind > OP_LE)
         return false;
     const LoopAnalysis *loop = analyse_loop(arena, op);
-    int64_t trips = max64(counted_trips(loop, builder.block, branch, 0),
-                          counted_trips(loop, builder.block, branch, 1));
-    if (!trips)
-        return false;
-    Builder inside;
-    build_counted(arena, &builder, loop, trips, &inside);
-    move_ops(&inside, &op->blocks[0], branch);
-    return true;
+    for (int i = 0; i < 2 + 2 * has_two; i++) {
+        int64_t trips = counted_trips(loop, builder.block, tests[i / 2], holds, i % 2);
+        if (!trips)
+            continue;
+        Builder inside;
+        Block trip_end = {0};
+        build_counted(arena, &builder, loop, trips, &inside, has_two ? &trip_end : NULL);
+        if (has_two)
+            settle(&builder, tests[i / 2], holds);
+        move_ops(&inside, &op->blocks[0], has_two ? NULL : branch);
+        move_ops(&inside, &trip_end, NULL);
+        return true;
+    }
+    return false;
 }
 
 // The branch whose `break` comes before any other effect of a trip, though perhaps not in each.
@@ -208,31 +240,71 @@ static Op *early_exit(const Block *block) {
     return NULL;
 }
 
-// `for k in 0..N { if k > n { break; } ... }` ends at min(N, n + 1).
-static bool end_at_break(Builder builder, const LoopAnalysis *loop, Op *op) {
-    Op *branch = early_exit(&op->blocks[0]);
-    const Op *test = branch ? branch->operands[0] : NULL;
-    if (!test || (test->kind != OP_LT && test->kind != OP_LE) ||
-        !element_is_integer(test->operands[0]->type->element))
+// Whether a test `holds` just while the counter is below a `limit` that no trip changes.
+static bool find_limit(const LoopAnalysis *loop, const Op *test, bool holds, Affine *limit) {
+    if (!orders_integers(test))
         return false;
-    // The loop goes on while the counter is below `limit`.
-    bool goes_on = !branch->blocks[0].count;
-    Affine limit = affine_of(test->operands[goes_on]), low = affine_of(test->operands[!goes_on]);
-    Affine counter = {(test->kind == OP_LE) == goes_on, 1, {{op, 1}}};
-    bool is_fixed = affine_add(&limit, &low, -1) && affine_add(&limit, &counter, 1);
-    double reach = fabs((double)limit.offset);
-    for (const AffineTerm *term = limit.terms; term < limit.terms + limit.count; term++) {
+    Affine low = affine_of(test->operands[!holds]);
+    Affine counter = {(test->kind == OP_LE) == holds, 1, {{loop->loop, 1}}};
+    *limit = affine_of(test->operands[holds]);
+    bool is_fixed = affine_add(limit, &low, -1) && affine_add(limit, &counter, 1);
+    double reach = fabs((double)limit->offset);
+    for (const AffineTerm *term = limit->terms; term < limit->terms + limit->count; term++) {
         is_fixed &= !loop_contains(loop, term->value) && term->value->type->element != ELEMENT_U64;
         reach += fabs((double)term->scale) *
                  fmax(-(double)term->value->range.low, (double)term->value->range.high);
     }
-    if (!is_fixed || reach > INT32_MAX)
-        return false;
-    Op *end = build_convert(&builder, ELEMENT_I32, build_affine(&builder, &limit));
+    return is_fixed && reach <= INT32_MAX;
+}
+
+static bool end_at_limit(Builder builder, Op *op, const Affine *limit, Op *test, bool holds) {
+    Op *end = build_convert(&builder, ELEMENT_I32, build_affine(&builder, limit));
     op->operands[1] = build_binary(&builder, OP_MIN, op->operands[1], end);
-    branch->blocks[goes_on].count = 0;
+    settle(&builder, test, holds);
     vec_push(builder.ir->arena, builder.block, op);
     return true;
+}
+
+// `for k in 0..N { if k > n { break; } ... }` ends at min(N, n + 1).
+static bool end_at_break(Builder builder, const LoopAnalysis *loop, Op *op) {
+    Op *branch = early_exit(&op->blocks[0]);
+    Affine limit;
+    bool holds = branch && !branch->blocks[0].count;
+    return branch && find_limit(loop, branch->operands[0], holds, &limit) &&
+           end_at_limit(builder, op, &limit, branch->operands[0], holds);
+}
+
+// The part of a condition that says where the last of an outer loop's tiles ends, or NULL.
+static Op *find_tile_test(const LoopAnalysis *loop, Op *test, bool holds, int depth,
+                          Affine *limit) {
+    for (int i = 0; test->kind == (holds ? OP_AND : OP_OR) && depth < MOST_CASES && i < 2; i++) {
+        Op *part = find_tile_test(loop, test->operands[i], holds, depth + 1, limit);
+        if (part)
+            return part;
+    }
+    if (!find_limit(loop, test, holds, limit) || limit->count != 1)
+        return NULL;
+    const Op *tiler = limit->terms[0].value;
+    return constant_trips(tiler) && -limit->terms[0].scale * tiler->step ==
+                                        constant_trips(loop->loop) * loop->loop->step
+               ? test
+               : NULL;
+}
+
+// If all that `for u in 0..16` does is under `if first + u < N`, it ends at min(16, N - first).
+static bool end_at_guard(Builder builder, const LoopAnalysis *loop, Op *op) {
+    for (const Op *inner = lone_statement(&op->blocks[0]); inner && op_block_count(inner);) {
+        bool holds = inner->kind != OP_IF || !inner->blocks[1].count;
+        if (inner->kind == OP_LOOP || (!holds && inner->blocks[0].count))
+            return false;
+        Affine limit;
+        Op *test = inner->kind == OP_IF ? find_tile_test(loop, inner->operands[0], holds, 0, &limit)
+                                        : NULL;
+        if (test)
+            return end_at_limit(builder, op, &limit, test, holds);
+        inner = lone_statement(&inner->blocks[!holds]);
+    }
+    return false;
 }
 
 // Counters that stand for two.
@@ -256,15 +328,30 @@ static bool updates(const Op *store) {
     return false;
 }
 
+// What `op` divides a counter by, perhaps as a shift or a mask; else 0. Those of a few bits more
+// often pair up entries than pick rows.
+static int64_t divisor_of(const Op *op, const Op *counter) {
+    enum { LEAST_BITS = 3, MOST_BITS = 30 };
+    if (op->operand_count != 2 || op->operands[0] != counter ||
+        op->operands[1]->kind != OP_CONSTANT)
+        return 0;
+    int64_t n = op->operands[1]->range.low;
+    if (op->kind == OP_SHR)
+        return n >= LEAST_BITS && n <= MOST_BITS ? INT64_C(1) << n : 0;
+    if (op->kind == OP_AND)
+        return n + 1 >= 1 << LEAST_BITS && n < INT32_MAX && !(n & (n + 1)) ? n + 1 : 0;
+    return (op->kind == OP_DIV || op->kind == OP_REM) && n > 1 ? n : 0;
+}
+
 static void find_divisions(Arena *arena, const LoopAnalysis *loop, const Block *block,
                            CounterUses *uses) {
     vec_each (item, block) {
         Op *op = *item;
-        if ((op->kind == OP_DIV || op->kind == OP_REM) && op->operands[0] == loop->loop &&
-            op->operands[1]->kind == OP_CONSTANT && op->operands[1]->range.low > 1) {
+        int64_t divisor = divisor_of(op, loop->loop);
+        if (divisor) {
             vec_push(arena, &uses->divisions, op);
-            uses->has_cases |= op->kind == OP_REM && op->operands[1]->range.low <= MOST_CASES;
-            uses->least = min64(uses->least, op->operands[1]->range.low);
+            uses->has_cases |= op->kind == OP_REM && divisor <= MOST_CASES;
+            uses->least = min64(uses->least, divisor);
         }
         for (int i = 1; op->kind == OP_STORE && i < op->operand_count; i++) {
             const Op *index =
@@ -295,14 +382,15 @@ static bool divide_counter(Arena *arena, Builder builder, const LoopAnalysis *lo
     vec_push(builder.ir->arena, builder.block, op);
     vec_each (item, &uses.divisions) {
         Op *division = *item;
-        int64_t divisor = division->operands[1]->range.low;
+        int64_t divisor = divisor_of(division, op);
         if (divisor % least)
             continue;
-        Op *part = divisor > least            ? build_binary(&builder, division->kind, high,
-                                                             number(&builder, divisor / least))
-                   : division->kind == OP_DIV ? high
-                                              : number(&builder, 0);
-        if (division->kind == OP_DIV)
+        OpKind kind = division->kind == OP_DIV || division->kind == OP_SHR ? OP_DIV : OP_REM;
+        Op *part = divisor > least
+                       ? build_binary(&builder, kind, high, number(&builder, divisor / least))
+                   : kind == OP_DIV ? high
+                                    : number(&builder, 0);
+        if (kind == OP_DIV)
             become_sum(division, part, number(&builder, 0));
         else
             become_sum(division, scaled(&builder, part, least), low);
@@ -400,6 +488,7 @@ static bool normalise_op(Rewriting *rewriting, Op *op) {
         if (keep_element(rewriting->arena, rewriting->builder, loop, op, *used))
             return true;
     return replace_inductions(rewriting->arena, rewriting->builder, loop, op) ||
+           end_at_guard(rewriting->builder, loop, op) ||
            divide_counter(rewriting->arena, rewriting->builder, loop, op);
 }
 

@@ -4,12 +4,14 @@
 #include "ir/opt/loop/split.h"
 
 #include "ir/copy.h"
+#include "ir/opt/loop/independence.h"
 #include "ir/opt/loop/loop_analysis.h"
 #include "ir/opt/rewrite.h"
 #include "support/integer.h"
 
 #include <stdlib.h>
 
+enum { MOST_TILED_OPS = 512 };
 enum { LEAST_TRIPS = 32, MOST_CUTS = 32, MOST_PARTS = 8, MOST_OPS = 4096, FEW_ELEMENTS = 16 };
 
 typedef struct {
@@ -141,7 +143,6 @@ static void find_tile_ends(Splitter *s, const Block *block) {
 }
 
 static bool split_if_ragged(Rewriting *rewriting, Op *op) {
-    enum { MOST_TILED_OPS = 512 };
     rewrite_inside(rewriting, op);
     Splitter s = {.loop = op, .trips = constant_trips(op)};
     if (s.trips < 2)
@@ -157,4 +158,58 @@ static bool split_if_ragged(Rewriting *rewriting, Op *op) {
 
 bool split_ragged_tiles(Ir *ir, Function *function) {
     return rewrite_ops(ir, function, split_if_ragged, NULL);
+}
+
+// Whether a statement stores elements that outlast a trip, and are the same in each.
+static bool stores_sums(Arena *arena, const LoopAnalysis *loop, const Op *op) {
+    for (int i = 0; i < op_block_count(op); i++)
+        vec_each (inner, &op->blocks[i])
+            if (stores_sums(arena, loop, *inner))
+                return true;
+    for (int i = 1; op->kind == OP_STORE && i < op->operand_count; i++) {
+        IndexMovement movement = loop_index_movement(loop, op->operands[i]);
+        if (movement.rest == VARIANCE_VARYING || movement_step(&movement, loop->loop))
+            return false;
+    }
+    return op->kind == OP_STORE && (op->access.variable->role != ROLE_LOCAL ||
+                                    !trips_write_first(arena, loop->loop, op->access.variable));
+}
+
+// Whether the block multiplies anything but indices.
+static bool find_end_tests(Arena *arena, Splitter *s, const Block *block) {
+    bool multiplies = false;
+    s->ops += block->count;
+    vec_each (item, block) {
+        const Op *op = *item, *test = op->kind == OP_IF ? op->operands[0] : op;
+        if (test != op && test->kind >= OP_EQ && test->kind <= OP_LE && s->count <= 2 &&
+            s->ops <= MOST_TILED_OPS &&
+            test->operands[test->operands[0]->kind == OP_CONSTANT] == s->loop &&
+            stores_sums(arena, analyse_loop(arena, s->loop), op))
+            cut_at_test(s, test);
+        multiplies |= op->kind == OP_MAC || op->kind == OP_MSC || op->kind == OP_MMUL ||
+                      op_is_complex(op->kind) ||
+                      (op->kind == OP_MUL && op->operands[0]->kind != OP_FOR &&
+                       op->operands[1]->kind != OP_FOR);
+        s->ops += op->kind >= OP_BREAK ? MOST_TILED_OPS : 0;
+        for (int i = 0; i < op_block_count(op); i++)
+            multiplies |= find_end_tests(arena, s, &op->blocks[i]);
+    }
+    return multiplies;
+}
+
+static bool peel_if_tested(Rewriting *rewriting, Op *op) {
+    Splitter s = {.loop = op, .begin = op->range.low, .trips = constant_trips(op)};
+    if (rewrite_inside(rewriting, op) || s.trips < 2)
+        return false;
+    bool peels =
+        find_end_tests(rewriting->arena, &s, &op->blocks[0]) && s.count && s.ops <= MOST_TILED_OPS;
+    for (int i = 0; i < s.count; i++)
+        peels &= s.cuts[i] == 1 || s.cuts[i] == s.trips - 1;
+    if (peels)
+        build_parts(rewriting->arena, rewriting->builder, &s);
+    return peels;
+}
+
+bool peel_sums(Ir *ir, Function *function) {
+    return rewrite_ops(ir, function, peel_if_tested, NULL);
 }

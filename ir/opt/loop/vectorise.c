@@ -316,13 +316,44 @@ static bool vectorise_or_unroll(Rewriting *rewriting, Op *op) {
            split_loop(arena, builder, op, clamps_hinder);
 }
 
-bool vectorise_loops(Ir *ir, Function *function, VectorUnit unit) {
+static bool fills_local(const Op *op) {
+    enum { LEAST_FILLED = 10 }; // fewer are unrolled
+    const Op *store = constant_trips(op) >= LEAST_FILLED ? lone_store(op) : NULL;
+    if (!store || store->access.variable->role != ROLE_LOCAL ||
+        store->access.variable->type->count != constant_trips(op) * store->access.view->type->count)
+        return false;
+    const Op *value = store->operands[0];
+    value = value->kind == OP_CONVERT ? value->operands[0] : value;
+    return value->kind == OP_LOAD || value->kind == OP_MUL;
+}
+
+static bool vectorise_if_fill(Rewriting *rewriting, Op *op) {
+    const Vectoriser *v = rewriting->context;
+    VectorLoop analysis;
+    if (rewrite_inner_loops(rewriting, op) || !v->outer_trips || !fills_local(op) ||
+        !analyse_vector_loop(rewriting->builder.ir, rewriting->arena, op, v->accesses, v->unit,
+                             &analysis) ||
+        analysis.gathers || analysis.strays)
+        return false;
+    vectorise_loop(rewriting, &analysis);
+    return true;
+}
+
+static bool vectorise_with(Ir *ir, Function *function, VectorUnit unit, OpRewriter *rewrite) {
     Vectoriser v = {count_accesses(ir->arena, function), .unit = unit};
-    bool changed = rewrite_ops(ir, function, vectorise_or_unroll, &v);
+    bool changed = rewrite_ops(ir, function, rewrite, &v);
     if (v.entry.count) {
         vec_each (op, &function->body)
             vec_push(ir->arena, &v.entry, *op);
         function->body = v.entry;
     }
     return changed;
+}
+
+bool vectorise_loops(Ir *ir, Function *function, VectorUnit unit) {
+    return vectorise_with(ir, function, unit, vectorise_or_unroll);
+}
+
+bool vectorise_fills(Ir *ir, Function *function, VectorUnit unit) {
+    return vectorise_with(ir, function, unit, vectorise_if_fill);
 }

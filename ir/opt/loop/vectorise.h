@@ -9,3 +9,6 @@
 // is then worth optimising, and vectorising, again. For a CPU, block_accumulators() will
 // follow, and is left to fit sums into registers.
 bool vectorise_loops(Ir *ir, Function *function, VectorUnit unit);
+// The same for only the inner loops that fill a whole local with copies or with products. The local
+// is then forwarded, and a sum of it is seen to be one of products.
+bool vectorise_fills(Ir *ir, Function *function, VectorUnit unit);
