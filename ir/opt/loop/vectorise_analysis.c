@@ -20,6 +20,7 @@ enum {
     LONG_TRIPS = 16,
     LEAST_SERIAL_TRIPS = 4,
     MOST_PICKED_ENTRIES = 64, // each takes a comparison and a select
+    MOST_PICKS = 512,         // of those entries, in all of a loop's accesses
     LEAST_TOTAL_TRIPS = 256,  // LLVM does as well with fewer
     LEAST_GAIN = 1,
 };
@@ -35,6 +36,7 @@ typedef struct {
     bool is_speculative;    // it does, in vectors, what scalar code may do as fast
     bool has_arrays_inside; // an inner loop works on more than scalars
     int branches;
+    int64_t picked_entries;
     bool is_uneven; // some inner loop is
     VEC(const Op *) checks;
 } VectorLoopWalk;
@@ -303,6 +305,9 @@ static bool check_access(VectorLoopWalk *walk, const Op *op) {
         movement.axis >= 0 && !is_free && !walk->recurs && jumps_in_long_loop(walk, op);
     analysis->gathers |= is_free && !is_own;
     analysis->picks |= is_free && is_own;
+    walk->picked_entries += is_free && is_own ? entries_of(analysis, op, &movement) : 0;
+    if (walk->picked_entries > MOST_PICKS)
+        return refuse(analysis, REFUSED_INDEX, op);
     analysis->gathers_words |=
         is_free && !is_own && op->kind != OP_STORE && gathers_from_row(analysis, op, movement);
     analysis->shifts |= movement.kind == MOVES_ASTRAY;
