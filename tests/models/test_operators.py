@@ -129,6 +129,27 @@ class Layers(ModelTest):
             b.LayerNormalization(y, b.random(9, 5), axis=-2), b.RMSNormalization(x, b.random(5)),
             b.LpNormalization(y, axis=1), b.Softmax(y, axis=1), b.LogSoftmax(y, axis=2)])
 
+    def test_normalisations_at_the_ends_of_the_range(self):
+        b = Builder(23)
+        x, ones, zeros = b.input("x", [6, 2, 5, 3]), np.ones(2, "f4"), np.zeros(2, "f4")
+        onnx.save(b.model(instance=b.InstanceNormalization(x, ones, zeros),
+                          group=b.GroupNormalization(x, ones, zeros, num_groups=1),
+                          moments=b.MeanVarianceNormalization(x, axes=[2, 3]),
+                          unit=b.LpNormalization(x, axis=2)), "model.onnx")
+        sizes = np.array([1e-30, 1, 1e13, 1e20, 5e37, 1]).reshape(6, 1, 1, 1)
+        given = (np.random.default_rng(1).standard_normal((6, 2, 5, 3)) * sizes).astype("f4")
+        given[5] = 2.0 ** 100
+        got, x = run("model.onnx", dict(x=given)), given.astype("f8")
+
+        def deviation(*axes):
+            return x - x.mean(axes, keepdims=True), x.var(axes, keepdims=True)
+        (own, variance), (joint, joint_variance) = deviation(2, 3), deviation(1, 2, 3)
+        for name, wanted in dict(instance=own / np.sqrt(variance + 1e-5),
+                                 group=joint / np.sqrt(joint_variance + 1e-5),
+                                 moments=own / (np.sqrt(variance) + 1e-9),
+                                 unit=x / np.linalg.norm(x, axis=2, keepdims=True)).items():
+            np.testing.assert_allclose(got[name], wanted, 0, 1e-5, err_msg=name)
+
     def test_attention(self):
         b = Builder(23)
         q, k, v = b.input("q", [2, 5, 32]), b.input("k", [2, 5, 16]), b.input("v", [2, 5, 12])

@@ -195,10 +195,20 @@ def _batch_normalization(x: Tensor, *statistics: Tensor, epsilon: float = 1e-5,
     return [cast(add(mul(sub(wide, centre), factor), bias), x.element), *running]
 
 
+def _tamed(x: Tensor, axes: Sequence[int], least: float) -> tuple[Tensor, Tensor]:
+    """`x`, scaled exactly where its squares would overflow; and `least`, which keeps a divisor from
+    0, or there one that is too small to matter."""
+    limit, factor, tiny = np.exp2([480, -544, -1022] if x.element == "f64" else [44, -84, -126])
+    is_large = apply("less", limit, reduce("max", apply("abs", x), axes))
+    return (mul(x, where(is_large, constant(factor, x.element), 1)),
+            where(is_large, constant(tiny, x.element), least))
+
+
 @in_steps
 def _standardised(x: Tensor, axes: Sequence[int], epsilon: float) -> Tensor:
+    x, least = _tamed(x, axes, epsilon)
     _, deviation, variance = _moments(x, axes)
-    return mul(deviation, div(1, sqrt(add(variance, epsilon))))
+    return mul(deviation, div(1, sqrt(add(variance, least))))
 
 
 @operator("InstanceNormalization")
@@ -220,8 +230,9 @@ def _group_normalization(x: Tensor, scale: Tensor, bias: Tensor, *, num_groups: 
 @operator("MeanVarianceNormalization")
 @in_steps
 def _mean_variance_normalization(x: Tensor, *, axes: Sequence[int] = (0, 2, 3)) -> Tensor:
+    x, least = _tamed(x, axes, 1e-9)
     _, deviation, variance = _moments(x, axes)
-    return div(deviation, add(sqrt(variance), 1e-9))
+    return div(deviation, add(sqrt(variance), least))
 
 
 @operator("LayerNormalization")
@@ -244,8 +255,10 @@ def _rms_normalization(x: Tensor, scale: Tensor, *, axis: int = -1, epsilon: flo
 @operator("LpNormalization")
 @in_steps
 def _lp_normalization(x: Tensor, *, axis: int = -1, p: int = 2) -> Tensor:
+    size = reduce("max", apply("abs", x), [axis])
+    x = div(x, size)  # so that its powers neither overflow nor vanish
     norm = OPERATORS[{1: "ReduceL1", 2: "ReduceL2"}[p]](x, [axis])
-    return where(apply("equal", norm, 0), 0, div(x, norm))
+    return where(apply("equal", size, 0), 0, div(x, norm))
 
 
 @operator("LRN")
