@@ -37,6 +37,7 @@ check_table("dsp", [
     Row("fft<131_072, 1, true>"),
     Row("dft<1_001, 10>"),
     Row("dft<1_009, 4>", backs_off=("ve2802",)),
+    Row("dft<17, 3>", sampled=True),
     Row("dft<65_521>"),
     Row("idft<97, 30>"),
     Row("fft2<512, 512>"),

@@ -60,6 +60,7 @@ check_table("nn", [
     Row("max_pool2d<i16, 499, 499, 8>"),
     Row("avg_pool2d<f32, 7, 7, 2048, 7>"),
     Row("attention<f32, 1, 128, 128, 6, 64>"),
+    Row("attention<f16, 1, 1, 5, 2, 37>"),
     Row("attention<bf16, 2, 37, 300, 4, 128, 2, true>", sampled=True),
     Row("cached_attention<bf16, 4096, 32, 128, 8>", cores={"npu2": 8},
         setup=lambda arrays: arrays["position"].fill(1000)),
