@@ -156,6 +156,19 @@ class ScheduleTest(unittest.TestCase):
         self.assertEqual(schedule.slots("total.a"), 2)
         self.assertEqual(schedule.buffers["total.a.(queue)"]["tile"][1], 1)
 
+    def test_a_long_delay_needs_nothing_of_the_host(self):
+        for device, window, lag in ("npu1", 64, 4800), ("npu2", 64, 4801), ("ve2802", 4, 48001):
+            schedule = Schedule("long_delays.adf", "--device", device, f"-DB={window}",
+                                f"-DLAG={lag}")
+            self.assertIsNotNone(schedule.buffers["m.wet.(delay)"]["tile"])
+            self.assertEqual(schedule.json["host"]["locks"], [])
+
+    def test_short_runs_of_a_parameter_are_copied_when_it_is_set(self):
+        for device in "npu1", "vc1902":
+            schedule = Schedule("parameter_runs.adf", "--device", device)
+            self.assertEqual([flow["prepared"] for flow in schedule.json["host"]["flows"]], [True])
+            self.assertEqual(schedule.json["estimate"]["copy_ns"], 0)
+
     def test_a_shared_core_has_one_short_order(self):
         core, _ = Schedule("core_orders.adf").json["cores"]
         order = list(firings(core["order"]))

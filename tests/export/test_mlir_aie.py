@@ -147,11 +147,11 @@ class Runs(ExportTest):
         self.gives(dict(x=x), y=state_results(x, 3))
         self.fails(2, "the graph's history is lost", *host)
 
-    def test_state_and_margins_outlast_phases(self):
+    def test_state_margins_and_delays_outlast_phases(self):
         self.assertIn("@phase2", self.export(LIB / "phases.adf", "-O0"))
         x, step_by = noise(np.uint8, 96), np.uint8([1, 9, 200, 3])
         bias = (7 + np.cumsum([0, *step_by.repeat(3)])[:-1]).repeat(32)
-        y = x.ravel().astype(int)
+        y = np.pad(x.ravel().astype(int), (40 + 4, 0))[:x.size]
         for _ in range(18):
             y = (y + np.pad(y, (3, 0))[:-3] + bias) % 256
         self.gives(dict(x=x, step_by=step_by), y=y)
@@ -272,8 +272,8 @@ class Refusals(ExportTest):
             graph main(in x: i32 @stream, out y: i32 @stream) {
             node n = k(); connect x -> n.x; connect n.y -> y; }""")
 
-    def test_a_delay_in_a_tile_between_phases(self):
-        text = (LIB / "phases.adf").read_text().replace("l[0].x;", "l[0].x @delay(64);")
+    def test_a_pinned_buffers_margin_between_phases(self):
+        text = (LIB / "phases.adf").read_text().replace("u8[32];", "u8[32] @at(0, 1);")
         self.refuses(10, "can't be saved between them", text)
 
     def test_two_copies_of_a_file_on_one_core(self):

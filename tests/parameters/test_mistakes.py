@@ -75,7 +75,7 @@ class Mistakes(CommandTest):
             self.passes(AIEC, "check", "g.adf")
         self.refused("after any 1 byte", "shared e: u8[64] @depth(1); node c = bytes(); "
                      "connect x[0:n] -> c.x; connect c.y -> e[0:n]; connect e[0:8] -> y;",
-                     "--device=npu1", ports="in x: u8[64], out y: u8[8], param n: i32")
+                     "--device=ve2802", ports="in x: u8[64], out y: u8[8], param n: i32")
 
 
 unittest.main()

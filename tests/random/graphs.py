@@ -168,7 +168,8 @@ class Graph:
 
     def connect(self, stream, destination):
         if self.strays(0.25):
-            destination += f" @delay({self.choose.pick([1, 5, stream.volume * 2 + 3])})"
+            delay = self.choose.pick([1, 5, stream.volume * 2 + 3, 4 * 67, 4 * 1021])
+            destination += f" @delay({delay})"
         self.body.append(f"connect {stream.text} -> {destination};")
 
     def declare_buffer(self, array):
@@ -324,7 +325,7 @@ class Graph:
             self.body.append(f"connect {source} -> {array.name};")
             source = self.patterns.walk(array.name, [Axis(0, 1, n, 1) for n in array.shape], 1)
             stored += array.count
-        delay = output.volume // windows + stored + self.choose.pick([0, 1, output.volume])
+        delay = output.volume // windows + stored + self.choose.pick([0, 1, output.volume, 4 * 67])
         self.body.append(f"connect {source} -> {node}.back @delay({delay});")
         return self.port("in", Array("back", output.element, [output.volume // windows]),
                          firings // windows)

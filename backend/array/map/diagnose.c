@@ -154,10 +154,13 @@ void diagnose_pattern(Mapper *mapper, const Channel *channel, const Transfer *tr
     case PATTERN_MISALIGNED:
         report_error(mapper->ir->diagnostics, channel->span,
                      "a run of '%s' starts at byte %" PRId64 ", but a shim DMA on %s moves only "
-                     "contiguous runs that start at a multiple of %d bytes; move it whole into a "
-                     "shared buffer and take the pattern from there, or make the port a @plio",
+                     "contiguous runs that start at a multiple of %d bytes; %s",
                      channel->name, pattern_error->offset_bytes, mapper->device->name,
-                     transfer->dma.model->address_alignment);
+                     transfer->dma.model->address_alignment,
+                     channel->end ? "move it whole into a shared buffer and take the pattern from "
+                                    "there, or make the port a @plio"
+                                  : "make the delay or margin, and each window or round, a "
+                                    "multiple of that");
         break;
     case PATTERN_TOO_LONG:
         report_error(mapper->ir->diagnostics, channel->span,
@@ -299,6 +302,13 @@ static bool lacks_plio(const Unit *unit) {
     return false;
 }
 
+// In one direction, with those that it could borrow.
+static int64_t most_channels(const Device *device, const Unit *unit) {
+    const TileModel *model = device->tiles[unit->kind];
+    return owner(unit) ? model->channels * unit->candidates.count
+                       : model->channels + 2 * (int64_t)model->far_channels;
+}
+
 static void diagnose_channels(Mapper *mapper, const Unit *unit) {
     Ir *ir = mapper->ir;
     const Device *device = mapper->device;
@@ -329,9 +339,7 @@ static void diagnose_channels(Mapper *mapper, const Unit *unit) {
                 : "give one connection several destinations, or split it in a shared buffer");
     } else {
         const TileModel *model = device->tiles[unit->kind];
-        int64_t most = model->channels + 2 * (int64_t)model->far_channels;
-        if (owner(unit))
-            most = model->channels * unit->candidates.count;
+        int64_t most = most_channels(device, unit);
         const char *borrowed =
             most == model->channels
                 ? ""
@@ -346,8 +354,8 @@ static void diagnose_channels(Mapper *mapper, const Unit *unit) {
                      owner(unit) ? "put several streams into one port, or split the kernel"
                      : crowded   ? "use fewer connections, each with several destinations or with "
                                    "the data of several ports"
-                                 : "use fewer connections, each with several destinations, or "
-                                   "spread them over more buffers");
+                                 : "use fewer connections, each with several destinations, "
+                                   "spread them over more buffers, or declare it external");
     }
     count_channels(mapper, unit, direction, true);
 }
@@ -385,7 +393,28 @@ static void diagnose_locks(Mapper *mapper, const Unit *unit) {
                      unit->storage->name, unit->locks.count, tile, device, model->locks);
 }
 
+// Where phases have cut the connections of a buffer that has too many, those run out of shim
+// channels first. The user wrote the buffer, so the error is its own.
+static void blame_buffer_for_cuts(Mapper *mapper) {
+    bool found = false;
+    vec_each (each, &mapper->units) {
+        Unit *unit = *each;
+        const Buffer *buffer = unit->storage->buffer;
+        if (!buffer || !buffer->origin || buffer->kind != BUFFER_SHARED || unit->kind == TILE_HOST)
+            continue;
+        int64_t most = most_channels(mapper->device, unit);
+        if (max64(buffer->writers.count, buffer->readers.count) > most) {
+            unit->lack = buffer->writers.count > most ? LACK_INPUTS : LACK_OUTPUTS;
+            found = true;
+        }
+    }
+    vec_each (unit, &mapper->units)
+        if (found && (*unit)->kind == TILE_HOST)
+            (*unit)->lack = LACK_NOTHING;
+}
+
 void diagnose_units(Mapper *mapper) {
+    blame_buffer_for_cuts(mapper);
     bool external[LACK_DESCRIPTORS + 1] = {false};
     vec_each (each, &mapper->units) {
         const Unit *unit = *each;

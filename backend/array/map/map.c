@@ -88,8 +88,8 @@ ArrayProgram *map_whole_program(Ir *ir, const Graph *graph, const Device *device
     return map_reporting(ir, graph, device, failure, false);
 }
 
-ArrayProgram *map_with_rooms(Ir *ir, const Graph *graph, const Device *device, const Map *rooms) {
-    SearchState state = {.rooms = *rooms};
+ArrayProgram *map_for_export(Ir *ir, const Graph *graph, const Device *device, const Map *rooms) {
+    SearchState state = {.rooms = *rooms, .is_for_export = true};
     const Mapper start = {ir, ir->arena, graph, device, .state = &state};
     Diagnostics *own = ir->diagnostics;
     ir->diagnostics = &(Diagnostics){.sources = own->sources};

@@ -13,5 +13,7 @@ ArrayProgram *map_whole_program(Ir *ir, const Graph *graph, const Device *device
 // The mapping of the whole graph, or NULL. It reports nothing.
 Mapping *map_graph(Ir *ir, const Graph *graph, const Device *device);
 // As map_program(), for one who knows what kernels take beside the usual stack. `rooms` has an
-// int64_t of bytes for some Kernels, which then lie in the core's own tile. It reports nothing.
-ArrayProgram *map_with_rooms(Ir *ir, const Graph *graph, const Device *device, const Map *rooms);
+// int64_t of bytes for some Kernels, which then lie in the core's own tile. In phases, delays and
+// buffers' margins lie in external memory, since no core could send them out of a tile. It reports
+// nothing.
+ArrayProgram *map_for_export(Ir *ir, const Graph *graph, const Device *device, const Map *rooms);

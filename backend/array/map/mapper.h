@@ -88,7 +88,8 @@ typedef struct {
     Arena arena;
     Map choices; // by End, Buffer, Device, or the `delay` of an End
     Map sizes;   // by Function
-    Map rooms;   // see map_with_rooms()
+    Map rooms;   // see map_for_export()
+    bool is_for_export;
     double
         *loads; // NULL; or for each node its cycles in an iteration, if its ratio is ours to choose
     Placement furthest; // of a search that failed

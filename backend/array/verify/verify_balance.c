@@ -20,6 +20,7 @@ typedef struct {
 typedef struct {
     double acquired, released;
     const LockUser *acquirer, *releaser;
+    int held;     // slots that its releaser has from the start
     bool crowded; // it has several of either
     int unknowns; // uses by relays whose pace is not known yet
 } LockBalance;
@@ -135,6 +136,22 @@ static LockUser user_of(const Channel *channel) {
     return user;
 }
 
+// A delay that is no whole number of its queue's parts ends in one that the writer starts with.
+static void note_held_part(const Channel *channel, const LockEvents *entries, int64_t bytes) {
+    const Storage *storage = storage_of(channel);
+    if (!storage || storage->kind != STORAGE_DELAY || channel->direction != S2MM)
+        return;
+    LockBalance *first = NULL;
+    double parts = 0;
+    vec_each (entry, entries) {
+        first = first || entry->amount < 0 ? first : entry->balance;
+        parts += fmax(entry->amount, 0);
+    }
+    int64_t delay = storage->end->delay * element_bytes(storage->end->connection->element);
+    if (first)
+        first->held = fmod((double)delay, (double)bytes / parts) > 0;
+}
+
 static bool post_channels(Ledger *ledger) {
     MappingVerifier *verifier = ledger->verifier;
     const Mapping *mapping = verifier->mapping;
@@ -144,6 +161,7 @@ static bool post_channels(Ledger *ledger) {
         LockEvents entries = {0};
         begin_user(ledger, user_of(mapping->channels.items[i]));
         note_step(ledger, &entries, period, 1);
+        note_held_part(mapping->channels.items[i], &entries, period->bytes);
         if (period->bytes)
             post(&entries, (double)mapping->channels.items[i]->bytes / (double)period->bytes);
         else
@@ -178,7 +196,7 @@ static bool verify_account(MappingVerifier *verifier, const Lock *lock, const Lo
     return true;
 }
 
-// `pairs` has the earlier locks, by their acquirer and releaser.
+// `pairs` has the earlier locks that have no partner yet, by their acquirer and releaser.
 static bool verify_pair(const Ledger *ledger, Map *pairs, Lock *lock) {
     MappingVerifier *verifier = ledger->verifier;
     const LockBalance *balance = &ledger->accounts[lock->id][0];
@@ -186,12 +204,14 @@ static bool verify_pair(const Ledger *ledger, Map *pairs, Lock *lock) {
     if (!user || balance->crowded)
         return true;
     const LockUser *way[] = {user, balance->releaser}, *way_back[] = {balance->releaser, user};
-    *map_slot(verifier->arena, pairs, (const void *)way, sizeof way) = lock;
     const Lock *other = map_get(pairs, (const void *)way_back, sizeof way_back);
+    *map_slot(verifier->arena, pairs, (const void *)(other ? way_back : way), sizeof way) =
+        other ? NULL : lock;
     if (!other || !user->storage || user->turns == 0)
         return true;
-    double slots = user->turns * ((double)lock->start / balance->acquired +
-                                  (double)other->start / ledger->accounts[other->id][0].acquired);
+    const LockBalance *back = &ledger->accounts[other->id][0];
+    double slots = user->turns * ((double)(lock->start + balance->held) / balance->acquired +
+                                  (double)(other->start + back->held) / back->acquired);
     return !differ(slots, (double)user->storage->slots) ||
            reject(verifier, "%s and lock %d start with %g slots between them, but '%s' has %lld",
                   lock_title(verifier->arena, lock), other->number, slots, user->storage->name,

@@ -90,8 +90,17 @@ static bool add_rooms(const NpuDesign *design, Map *rooms) {
 
 static const ArrayProgram *map_again(const Export *export, const Map *rooms) {
     const ArrayProgram *program =
-        map_with_rooms(export->ir, export->program->graph, export->program->device, rooms);
+        map_for_export(export->ir, export->program->graph, export->program->device, rooms);
     return program && !verify_program(export->ir, program) ? program : NULL;
+}
+
+static bool strands_history(NpuDesign *design) {
+    vec_each (phase, &design->export->program->phases)
+        vec_each (carry, &phase->carries)
+            if (!carry_holder(phase->mapping, carry) &&
+                carry_matters(design, phase->mapping, carry))
+                return true;
+    return false;
 }
 
 static void report_windows(Ir *ir, const End *port, PortKind kind, bool fits) {
@@ -108,7 +117,8 @@ static void refit_program(Export *export) {
     Ir *ir = export->ir;
     Diagnostics *own = ir->diagnostics;
     Map rooms = {0};
-    for (const ArrayProgram *program = export->program; program;) {
+    const ArrayProgram *first = export->program;
+    for (const ArrayProgram *program = first; program;) {
         export->program = program;
         Export attempt = *export;
         ir->diagnostics = &(Diagnostics){.sources = own->sources};
@@ -117,7 +127,9 @@ static void refit_program(Export *export) {
         PortKind kind = port ? end_port(port)->kind : PORT_WINDOW;
         if (port)
             make_ports_windows(program->graph, kind);
-        program = port || add_rooms(&design, &rooms) ? map_again(export, &rooms) : NULL;
+        bool must_change =
+            port || add_rooms(&design, &rooms) || (program == first && strands_history(&design));
+        program = must_change ? map_again(export, &rooms) : NULL;
         ir->diagnostics = own;
         if (port)
             report_windows(ir, port, kind, program);

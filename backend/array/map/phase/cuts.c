@@ -55,7 +55,7 @@ static bool is_external(const Device *device, const Buffer *buffer) {
                ? type_bytes(buffer->type) > device->tiles[buffer_tile_kind(device)]->memory_bytes ||
                      buffer->writers.count + buffer->readers.count >
                          device->tiles[buffer_tile_kind(device)]->channels
-               : buffer->kind != BUFFER_SHARED;
+               : buffer->kind != BUFFER_SHARED || needs_shims(device, buffer);
 }
 
 // Between one place and another, as differences that measure_steps() adds up.

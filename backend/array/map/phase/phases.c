@@ -67,7 +67,8 @@ static const Mapping *try_range(PhaseSearch *search, int begin, int end) {
     // All of the graph has been tried already.
     bool is_known = end - begin == sequence->groups.count || (*refused && !thorough);
     const Graph *graph = is_known ? NULL : extract_phase(whole->ir, sequence, begin, end);
-    SearchState state = {.rooms = whole->state->rooms};
+    SearchState state = {.rooms = whole->state->rooms,
+                         .is_for_export = whole->state->is_for_export};
     Mapper start = {whole->ir, whole->arena, graph, whole->device, .state = &state};
     const Mapping *mapping = graph ? search_mapping(&start, thorough) : NULL;
     arena_free(&state.arena);

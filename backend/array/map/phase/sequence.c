@@ -3,6 +3,7 @@
 // first.
 #include "backend/array/map/phase/sequence.h"
 
+#include "backend/array/map/wire/wire.h"
 #include "support/integer.h"
 
 #include <assert.h>
@@ -33,6 +34,7 @@ struct Component {
 
 typedef struct {
     const Graph *graph;
+    const Device *device;
     Arena *arena;
     Vertex *vertices;
     VEC(Component *) components; // each after its sources
@@ -102,9 +104,11 @@ static void find_components(Sequencer *s, int count) {
 
 // A handover has the rounds end to end, so a pattern takes one more loop, which can't go round
 // several. And it is read only when it is all written, which a cycle of rounds can't wait for.
-static bool floats(const Buffer *buffer, bool is_on_cycle) {
-    if (buffer->kind == BUFFER_SHARED || buffer->rounds == 1)
-        return buffer->kind != BUFFER_SHARED;
+static bool floats(const Device *device, const Buffer *buffer, bool is_on_cycle) {
+    bool stays = buffer->kind == BUFFER_SHARED &&
+                 (!needs_shims(device, buffer) || is_pinned(&buffer->requests));
+    if (stays || buffer->rounds == 1)
+        return !stays;
     vec_each (end, &buffer->writers)
         if ((*end)->access.patterns.count > 1)
             return false;
@@ -140,8 +144,8 @@ static void link_component(Sequencer *s, Component *component) {
     component->follows = !has_node && is_fed_within;
     vec_each (index, &component->vertices)
         if (*index >= graph->nodes.count)
-            s->sequence.buffers[*index - graph->nodes.count].floats =
-                floats(graph->buffers.items[*index - graph->nodes.count], component->cyclic);
+            s->sequence.buffers[*index - graph->nodes.count].floats = floats(
+                s->device, graph->buffers.items[*index - graph->nodes.count], component->cyclic);
     if (component->sources.count)
         qsort((void *)component->sources.items, (size_t)component->sources.count,
               sizeof(Component *), compare_depths);
@@ -213,7 +217,7 @@ Sequence sequence_graph(const Mapper *mapper, SequenceOrder order) {
     const Graph *graph = mapper->graph;
     Arena *arena = &mapper->state->arena;
     int count = graph->nodes.count + graph->buffers.count;
-    Sequencer s = {graph, arena, arena_array(arena, Vertex, count),
+    Sequencer s = {graph, mapper->device, arena, arena_array(arena, Vertex, count),
                    .sequence = {graph, .node_places = arena_array(arena, int, graph->nodes.count),
                                 .buffers = arena_array(arena, BufferPlaces, graph->buffers.count)}};
     add_edges(&s);

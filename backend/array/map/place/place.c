@@ -364,10 +364,20 @@ static void diagnose_node(Mapper *mapper, const Node *node) {
     note_shortage(mapper, (Shortage){SHORT_OF_CORES, node->name, node->span, .node = node}, NULL);
     if (!should_report(mapper, node->span))
         return;
+    int streams[DIRECTIONS] = {0};
+    vec_each (each, &mapper->graph->nodes)
+        for (DmaDirection direction = S2MM; direction <= MM2S; direction++)
+            streams[direction] +=
+                (*each)->kernel->router ? 0 : count_ports(*each, PORT_STREAM, direction);
+    bool could_share =
+        max64(streams[S2MM], streams[MM2S]) <= (int64_t)cores * core_ports(device, PORT_STREAM);
     report_error(mapper->ir->diagnostics, node->span,
                  "no core is left for '%s': the graph's %d nodes ask for the time of %g cores, "
-                 "and %s has %d; use fewer nodes, or give them a smaller @ratio so that they share",
-                 node->name, mapper->graph->nodes.count, total, device->name, cores);
+                 "and %s has %d; use fewer nodes, or %s",
+                 node->name, mapper->graph->nodes.count, total, device->name, cores,
+                 could_share ? "give them a smaller @ratio so that they share"
+                             : "windows for their streams, since nodes that share a core can't "
+                               "share its stream ports");
     note_use_advising(mapper, node->name,
                       "the graph leaves it too few cores, so use fewer nodes, or give them a "
                       "smaller @ratio so that they share");

@@ -17,6 +17,9 @@ typedef struct {
     int64_t count;
     int64_t part_bytes; // if not 0, they are equal parts of the storage's only slot
     LockHome locks;
+    // If not 0, a divisor of `count`: slots take turns among so many pairs of locks, each with a
+    // descriptor of its own, since one pair can't count them all.
+    int64_t lanes;
 } SlotRing;
 
 // A channel, and what it does with each of a ring's slots.
@@ -25,7 +28,10 @@ typedef struct {
     Access access; // its margin is not used
     int element_bytes;
     int64_t origin_bytes;
-    int64_t first;         // the slot that it starts with
+    int64_t first; // the slot that it starts with
+    // It starts amid a part of the ring. So a round has two patterns: the rest of one part, which
+    // it then releases, and the start of the next, which is the one that it has acquired.
+    bool straddles;
     Handshakes handshakes; // at most one, unless they are the host's; its uses go by round
     // Unless the host has the locks: a round in slot 0 is `chain`, `beats` times, and each beat has
     // its own acquire and release. From write_out_round().
@@ -78,7 +84,9 @@ Lock *add_lock(Mapper *mapper, const SlotRing *ring, int64_t start);
 // again. The first `filled` slots start full.
 void add_handshake(Mapper *mapper, const SlotRing *ring, Handshakes *producer, Handshakes *consumer,
                    int64_t filled);
-// The same between a buffer's writer and reader, of which one may have several beats.
+// Has the producer of such a handshake start with slot `filled`, and acquire one slot ahead.
+void acquire_ahead(Handshake *producer, int64_t filled);
+// As add_handshake(), between a buffer's writer and reader, of which one may have several beats.
 void pair_endpoints(Mapper *mapper, const SlotRing *ring, DmaEndpoint *writer, DmaEndpoint *reader);
 // The same for one writer and several readers, or the other way round, still with one acquire and
 // one release for each.
@@ -146,6 +154,8 @@ void wire_gathers(Wiring *wiring);
 
 // wire_buffers.c
 
+// Whether it is kept in external memory, since a fixed list writes only the shims' descriptors.
+bool needs_shims(const Device *device, const Buffer *buffer);
 void wire_buffer(Wiring *wiring, const Buffer *buffer);
 // Puts storage in front of a destination if it has a delay, queued slots or a deep FIFO. Gives the
 // channel that the connection's source then feeds.

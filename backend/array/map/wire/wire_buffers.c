@@ -10,6 +10,8 @@
 #include <assert.h>
 
 enum { MAX_PAIRS = 16, MAX_ONE_BIT_SLOTS = 4 };
+// Of queues. A counting lock can count COARSE_PARTS and their spares.
+enum { MAX_LANES = 12, COARSE_PARTS = 60, MAX_DIVISORS_TRIED = 4096 };
 // The words of a FIFO that the switches along a route can hold. AMD's tools draw the line here too.
 enum { MAX_SWITCH_FIFO_WORDS = 40 };
 
@@ -106,17 +108,23 @@ static void add_endpoint(Wiring *wiring, Rounds *rounds, DmaEndpoints *endpoints
     vec_push(wiring->mapper->arena, endpoints, endpoint);
 }
 
-// A fixed list writes only the shims' descriptors.
-static bool needs_shims(const Device *device, const Buffer *buffer) {
+bool needs_shims(const Device *device, const Buffer *buffer) {
     return device->fixed_list && buffer_access_varies(buffer);
+}
+
+// Whether history in something that has this origin must lie where the host can read it.
+static bool must_be_saved(const Mapper *mapper, const void *origin) {
+    return mapper->state->is_for_export && origin;
 }
 
 static void add_storage(Mapper *mapper, Rounds *rounds) {
     const Buffer *buffer = rounds->buffer;
     const Device *device = mapper->device;
     Choice *choice = choice_of(mapper, buffer);
-    bool external = is_callers(buffer) || buffer->kind == BUFFER_EXTERNAL || choice->external ||
-                    needs_shims(device, buffer);
+    bool external =
+        is_callers(buffer) || buffer->kind == BUFFER_EXTERNAL || choice->external ||
+        needs_shims(device, buffer) ||
+        (rounds->margin && !is_pinned(&buffer->requests) && must_be_saved(mapper, buffer->origin));
     TileKind kind = external ? TILE_HOST : buffer_tile_kind(device);
     const DmaModel *dma = &device->tiles[external ? TILE_SHIM : kind]->dma;
     rounds->lead = round_up(rounds->margin * element_bytes(buffer->type->element),
@@ -180,20 +188,87 @@ static int64_t fifo_volume(const End *end) {
     return volume;
 }
 
-// The least multiple of `part` with which a tile's locks can count a queue, and that leaves none
-// half full when an iteration ends, however short a Length makes that; or `part` itself.
-static int64_t coarser_part(const TileModel *model, const End *end, int64_t length, int64_t part) {
-    int64_t whole = gcd64(end->delay, least_volume(end->connection));
-    for (int64_t parts = model->lock_limit - 1; parts > 1; parts--) {
-        int64_t coarse = round_up(ceil_divide(length, parts), part);
-        if (whole && whole % coarse == 0)
-            return coarse;
-    }
-    return part;
+// The greatest divisor of `whole` that is a multiple of `unit` and at most `most`; or 0.
+static int64_t greatest_part(int64_t whole, int64_t most, int64_t unit) {
+    int64_t least = ceil_divide(whole, most);
+    for (int64_t parts = least; parts < least + MAX_DIVISORS_TRIED; parts++)
+        if (whole % (parts * unit) == 0)
+            return whole / parts;
+    return 0;
 }
 
-// A queue passes data on in parts that divide both its delay and the destination's windows, so it
-// never holds back an element that the destination is waiting for.
+// The least that is at least `least`; or the greatest; or 0.
+static int64_t least_part(int64_t whole, int64_t least, int64_t unit) {
+    for (int64_t parts = min64(max64(whole / least, 1), MAX_DIVISORS_TRIED); parts; parts--)
+        if (whole % (parts * unit) == 0)
+            return whole / parts;
+    return 0;
+}
+
+// How a queue is cut into parts of so many elements.
+typedef struct {
+    int64_t part, parts, lanes;
+    bool adds_waits;
+} QueueLayout;
+
+// With two parts to spare: one that the writer has begun, and one that it acquires ahead.
+static QueueLayout cut_queue(const End *end, int64_t length, int64_t part, bool adds_waits) {
+    int64_t parts = end->delay / part + ceil_divide(length - end->delay, part) + 2;
+    return (QueueLayout){part, parts, .lanes = 1, .adds_waits = adds_waits};
+}
+
+static bool tile_can_count(const TileModel *model, int64_t parts, int64_t lanes) {
+    return model->one_bit_locks ? parts <= MAX_ONE_BIT_SLOTS : parts <= lanes * model->lock_limit;
+}
+
+// Each part costs a lock's count, or a task of the host. So while they are too many, they grow:
+// from a divisor of both the delay and the destination's window, to one of the window, and then to
+// one of the shortest iteration. Only the last holds back data that the destination could use.
+static QueueLayout lay_out_queue(Mapper *mapper, const End *end, int64_t length, int64_t window,
+                                 int64_t word, bool is_fifo) {
+    const TileModel *model = mapper->device->tiles[buffer_tile_kind(mapper->device)];
+    const Choice *choice = choice_of(mapper, &end->delay);
+    int64_t fine = gcd64(gcd64(end->delay, length), window);
+    assert(fine > 0 && length >= fine);
+    QueueLayout layout = {fine, length / fine, .lanes = 1};
+    if (is_fifo || fine % word || (!choice->external && tile_can_count(model, layout.parts, 1)))
+        return layout;
+    // The spare parts must not push it out of a small tile.
+    int64_t eighth = ceil_divide(length, 8);
+    int64_t bytes = length * element_bytes(end->connection->element);
+    if (!mapper->device->memory_rows && !choice->external && bytes > model->memory_bytes / 3 * 2)
+        return layout;
+    int64_t part = greatest_part(window, mapper->device->memory_rows ? length : eighth, word);
+    if (part > 2 * fine)
+        layout = cut_queue(end, length, part, false);
+    int64_t lanes = choice->external || choice->budget ? 1 : MAX_LANES;
+    if (!tile_can_count(model, layout.parts, lanes) && !mapper->graph->needs_fifos &&
+        choice->budget < BUDGET_HOST_ORDERED) {
+        int64_t whole = least_volume(end->connection);
+        part = choice->external || model->one_bit_locks
+                   ? greatest_part(whole, eighth, fine)
+                   : least_part(whole, ceil_divide(length, COARSE_PARTS), fine);
+        if (part > layout.part && part <= length / 2)
+            layout = cut_queue(end, length, part, true);
+    }
+    if (!model->one_bit_locks && tile_can_count(model, layout.parts, lanes))
+        layout.lanes = ceil_divide(layout.parts, model->lock_limit);
+    layout.parts = round_up(layout.parts, layout.lanes);
+    return layout;
+}
+
+// Has a queue's writer start `lead` elements into its part.
+static void straddle(Mapper *mapper, DmaEndpoint *writer, int64_t part, int64_t lead) {
+    Pattern rest = pattern_linear(mapper->arena, part - lead);
+    Pattern start = pattern_linear(mapper->arena, lead);
+    rest.offset = lead;
+    start.offset = part;
+    writer->access.patterns.items[0] = rest;
+    vec_push(mapper->arena, &writer->access.patterns, start);
+    writer->straddles = true;
+    acquire_ahead(writer->handshakes.items, writer->first);
+}
+
 Channel *wire_queue(Wiring *wiring, const End *end, Channel *destination) {
     Mapper *mapper = wiring->mapper;
     Element element = end->connection->element;
@@ -209,29 +284,28 @@ Channel *wire_queue(Wiring *wiring, const End *end, Channel *destination) {
     if (!length)
         return destination;
     bool is_fifo = fifo || end_is_stream(end);
-    int64_t part =
-        gcd64(gcd64(end->delay, length), destination->descriptors.count ? end_volume(end) : word);
-    assert(part > 0 && length >= part);
     Choice *choice = choice_of(mapper, &end->delay);
-    const TileModel *model = mapper->device->tiles[buffer_tile_kind(mapper->device)];
-    int64_t fine = part;
-    // Larger parts do hold data back, but the host of a fixed list can't count for the tile.
-    if (mapper->device->fixed_list && !is_fifo && !choice->external &&
-        !mapper->graph->needs_fifos && !locks_can_count(model, length / part))
-        part = coarser_part(model, end, length, part);
-    length = part == fine ? length : round_up(length, part) + part;
+    choice->external |= end->delay && must_be_saved(mapper, end->origin);
+    QueueLayout layout =
+        lay_out_queue(mapper, end, length, destination->descriptors.count ? end_volume(end) : word,
+                      word, is_fifo);
+    int64_t part = layout.part;
     const char *name = arena_printf(mapper->arena, "%s.(%s)", end_name(mapper->ir, end),
                                     end->delay ? "delay" : "queue");
     Span span = end->delay ? end->delay_span : end->span;
     Unit *unit = add_unit(mapper, choice->external ? TILE_HOST : buffer_tile_kind(mapper->device),
                           (Storage){STORAGE_DELAY, .name = name, .span = span, .end = end,
-                                    .bytes = length * size, .zeroed = end->delay > 0});
+                                    .bytes = layout.parts * part * size, .zeroed = end->delay > 0});
     unit->choice = choice;
     unit->may_spill = !choice->external;
-    unit->adds_waits = part != fine;
+    unit->adds_waits = layout.adds_waits;
     is_fifo &= !choice->external;
-    SlotRing ring = {unit, length / part, part * size,
-                     is_fifo ? LOCKS_IDEAL : choose_locks(mapper, unit, length / part, true)};
+    int64_t lead = end->delay % part;
+    bool is_plain = !lead || !mapper->device->tiles[unit->kind]->one_bit_locks;
+    SlotRing ring = {unit, layout.parts, part * size,
+                     is_fifo ? LOCKS_IDEAL
+                             : choose_locks(mapper, unit, layout.parts / layout.lanes, is_plain),
+                     layout.lanes};
     DmaEndpoint endpoints[DIRECTIONS];
     for (DmaDirection direction = S2MM; direction <= MM2S; direction++) {
         Channel model = {is_fifo ? CHANNEL_FIFO : CHANNEL_DMA,
@@ -246,6 +320,8 @@ Channel *wire_queue(Wiring *wiring, const End *end, Channel *destination) {
     endpoints[S2MM].first = end->delay / part % ring.count;
     add_handshake(mapper, &ring, &endpoints[S2MM].handshakes, &endpoints[MM2S].handshakes,
                   end->delay / part);
+    if (lead)
+        straddle(mapper, &endpoints[S2MM], part, lead);
     program_endpoint(wiring, &ring, &endpoints[S2MM]);
     program_endpoint(wiring, &ring, &endpoints[MM2S]);
     Flow *onward =

@@ -228,9 +228,10 @@ static Channel *stage(Wiring *wiring, const End *end) {
 
 typedef enum { WALK_BY_SHIM, WALK_BY_LOGIC, WALK_BY_HOST } Walker;
 
-// For the library's patterns it also weighs the host's tasks, since the user can't lengthen runs.
+// It also weighs the host's tasks: for the library's patterns, since the user can't lengthen runs;
+// and for a parameter, whose copy costs an iteration nothing.
 static Walker choose_walker(Mapper *mapper, const End *end, int64_t origin_bytes) {
-    enum { FEW_TASKS = 4 };
+    enum { FEW_TASKS = 4, MAX_OPTIONAL_COPY_BYTES = 64 << 20 };
     const Connection *connection = end->connection;
     int64_t bytes = connection->volume * element_bytes(connection->element);
     if (!may_repair(mapper, end))
@@ -244,15 +245,21 @@ static Walker choose_walker(Mapper *mapper, const End *end, int64_t origin_bytes
         return WALK_BY_SHIM;
     double tasks;
     PatternErrorKind error = count_shim_tasks(mapper, end, origin_bytes, &tasks);
-    if (!end->in_library || access_varies(&end->access))
+    if (access_varies(&end->access))
         return error ? WALK_BY_HOST : WALK_BY_SHIM;
     SystemCosts costs = system_costs(mapper->device);
     double task_cycles = (tasks - FEW_TASKS) * (double)costs.task;
+    bool lags_stream = task_cycles * mapper->device->stream_bytes > (double)bytes;
+    if (!end->in_library) {
+        bool is_free = end->buffer->kind == BUFFER_PARAMETER && !end->access.margin &&
+                       bytes <= MAX_OPTIONAL_COPY_BYTES;
+        return error || (is_free && lags_stream) ? WALK_BY_HOST : WALK_BY_SHIM;
+    }
     double copy_cycles = (double)bytes * (double)costs.copy_pace / AIEC_PACE_BYTES;
     if (error && error != PATTERN_MISALIGNED)
         return WALK_BY_HOST;
     if (may_be_plio(mapper, end->buffer) && !is_ragged(end, word_bytes(mapper)) &&
-        (error || task_cycles * mapper->device->stream_bytes > (double)bytes))
+        (error || lags_stream))
         return WALK_BY_LOGIC;
     return error || task_cycles > 2 * copy_cycles ? WALK_BY_HOST : WALK_BY_SHIM;
 }

@@ -35,13 +35,25 @@ void add_handshake(Mapper *mapper, const SlotRing *ring, Handshakes *producer, H
             add_uses(arena, &drains, (LockUse){is_full, 1}, (LockUse){is_full, 0});
         }
     } else {
-        LockUse empty = {add_lock(mapper, ring, ring->count - filled), 1};
-        LockUse full = {add_lock(mapper, ring, filled), 1};
-        add_uses(arena, &fills, empty, full);
-        add_uses(arena, &drains, full, empty);
+        for (int64_t lane = 0, lanes = max64(ring->lanes, 1); lane < lanes; lane++) {
+            int64_t own = filled / lanes + (lane < filled % lanes);
+            LockUse empty = {add_lock(mapper, ring, ring->count / lanes - own), 1};
+            LockUse full = {add_lock(mapper, ring, own), 1};
+            add_uses(arena, &fills, empty, full);
+            add_uses(arena, &drains, full, empty);
+        }
     }
     vec_push(arena, producer, fills);
     vec_push(arena, consumer, drains);
+}
+
+void acquire_ahead(Handshake *producer, int64_t filled) {
+    SlotUses *uses = &producer->acquire;
+    uses->items[filled % uses->count].lock->start--;
+    LockUse first = uses->items[0];
+    for (int i = 1; i < uses->count; i++)
+        uses->items[i - 1] = uses->items[i];
+    vec_last(uses) = first;
 }
 
 // The locks count the beats, so the side that has only one takes and gives them all at once.

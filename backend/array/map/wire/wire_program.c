@@ -130,16 +130,23 @@ void write_out_round(Wiring *wiring, const SlotRing *ring, DmaEndpoint *endpoint
     }
 }
 
+// Whether a round's descriptor lies in the part after that round's. See DmaEndpoint.straddles.
+static bool is_ahead(const SlotRing *ring, const Descriptor *descriptor, int64_t stride) {
+    return ring->part_bytes && descriptor->walk.offset >= stride;
+}
+
 void loop_rounds(Mapper *mapper, const SlotRing *ring, Channel *channel,
                  const DescriptorChain *round, int64_t first, const Handshake *handshake) {
     Unit *unit = ring->unit;
     const DmaModel *dma = dma_of(mapper, unit, channel);
     int64_t slots = ring->count, stride = slot_stride(ring) / dma->word_bytes;
     int64_t uses = handshake ? handshake->acquire.count : 1;
-    // A chain of one round, or of one more than there are slots, is a slot further on in each lap.
+    int64_t lanes = max64(ring->lanes, 1);
+    // A chain with a round for each lane is that many slots further on in each lap, and one with a
+    // round more than there are slots is one further.
     bool iterates =
-        slots > 1 && slots <= dma->iterations && stride <= dma->stride &&
-        (uses == 1 ? slots > MAX_SEPARATE_SLOTS || saves_descriptors(unit) : uses == slots + 1);
+        slots > 1 && slots / lanes <= dma->iterations && lanes * stride <= dma->stride &&
+        (uses == lanes ? slots > MAX_SEPARATE_SLOTS || saves_descriptors(unit) : uses == slots + 1);
     int64_t count = iterates ? uses : slots / gcd64(slots, uses) * uses;
     if (!round->count || count > most_descriptors(mapper, unit, channel) / round->count) {
         unit->too_long = channel;
@@ -149,17 +156,22 @@ void loop_rounds(Mapper *mapper, const SlotRing *ring, Channel *channel,
     for (int64_t n = first; n < first + count; n++) {
         vec_each (each, round) {
             Descriptor descriptor = *each;
+            bool ahead = is_ahead(ring, each, stride);
+            int64_t slot = (n + ahead) % slots;
+            descriptor.walk.offset -= ahead ? stride : 0;
             if (descriptor.storage == unit->storage && iterates) {
-                descriptor.iterations = slots;
-                descriptor.iteration_stride = stride;
-                descriptor.first_iteration = n % slots;
+                descriptor.walk.offset += slot % lanes * stride;
+                descriptor.iterations = slots / lanes;
+                descriptor.iteration_stride = lanes * stride;
+                descriptor.first_iteration = slot / lanes;
             } else if (descriptor.storage == unit->storage) {
-                descriptor.slot = ring->part_bytes ? 0 : n % slots;
-                descriptor.walk.offset += ring->part_bytes ? n % slots * stride : 0;
+                descriptor.slot = ring->part_bytes ? 0 : slot;
+                descriptor.walk.offset += ring->part_bytes ? slot * stride : 0;
             }
             if (handshake && each == round->items)
                 descriptor.acquire = handshake->acquire.items[n % uses];
-            if (handshake && each == &vec_last(round))
+            if (handshake && !ahead &&
+                (each == &vec_last(round) || is_ahead(ring, each + 1, stride)))
                 descriptor.release = handshake->release.items[n % uses];
             descriptor.next = (channel->descriptors.count + 1) % (int)(count * round->count);
             vec_push(mapper->arena, &channel->descriptors, descriptor);
@@ -205,14 +217,19 @@ static void add_round(Transfer *transfer, DmaProgram *steps, const SlotRing *rin
     transfer->pieces = 0;
     vec_each (handshake, &endpoint->handshakes)
         dma_program_lock(&transfer->dma, steps, TASK_ACQUIRE, handshake->acquire.items[0]);
-    vec_each (pattern, &endpoint->access.patterns) {
+    const Pattern *patterns = endpoint->access.patterns.items;
+    for (int i = 0; i < endpoint->access.patterns.count - endpoint->straddles; i++) {
         if (channel->shared)
-            transfer_pieces(transfer, steps, pattern, channel->end->connection);
+            transfer_pieces(transfer, steps, &patterns[i], channel->end->connection);
         else
-            transfer_pattern(transfer, steps, pattern);
+            transfer_pattern(transfer, steps, &patterns[i]);
     }
     vec_each (handshake, &endpoint->handshakes)
         dma_program_lock(&transfer->dma, steps, TASK_RELEASE, handshake->release.items[0]);
+    if (endpoint->straddles) {
+        transfer->origin_bytes -= slot == ring->count - 1 ? ring->count * ring->part_bytes : 0;
+        transfer_pattern(transfer, steps, &patterns[1]);
+    }
 }
 
 // The rounds in slots `from` up to `to`.
@@ -220,9 +237,12 @@ static void add_rounds(Transfer *transfer, DmaProgram *steps, const SlotRing *ri
                        const DmaEndpoint *endpoint, int64_t from, int64_t to) {
     if (from >= to)
         return;
+    bool wraps = endpoint->straddles && to == ring->count;
     DmaProgram round = {0};
     add_round(transfer, &round, ring, endpoint, from);
-    dma_program_rounds(&transfer->dma, steps, &round, to - from, slot_stride(ring));
+    dma_program_rounds(&transfer->dma, steps, &round, to - from - wraps, slot_stride(ring));
+    if (wraps)
+        add_round(transfer, steps, ring, endpoint, to - 1);
 }
 
 static bool moves_addresses(const Tasks *tasks) {
