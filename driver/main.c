@@ -9,9 +9,11 @@
 #include "runtime/process/descriptor.h"
 
 #include <errno.h>
+#include <malloc.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 static void print_diagnostics(Diagnostics *diagnostics) {
@@ -84,7 +86,23 @@ static Status perform(Ir *ir, Options *options) {
     return options->command == COMMAND_RUN ? result_run(&compilation) : result_write(&compilation);
 }
 
+// A build touches some megabytes once, and page faults would be a tenth of its time. So the first
+// stretch of the heap is asked for at once, in huge pages, and serves the compiler's thread too.
+static void prepare_heap(void) {
+#ifndef AIEC_SANITIZERS
+    enum { HUGE_PAGE = 2 << 20, STRETCH = 12 * HUGE_PAGE };
+    mallopt(M_ARENA_MAX, 1);
+    mallopt(M_MMAP_THRESHOLD, STRETCH + 2 * HUGE_PAGE);
+    mallopt(M_TRIM_THRESHOLD, 2 * STRETCH);
+    void *stretch = aligned_alloc(HUGE_PAGE, STRETCH);
+    if (stretch)
+        madvise(stretch, STRETCH, MADV_HUGEPAGE);
+    free(stretch);
+#endif
+}
+
 int main(int argc, char **argv) {
+    prepare_heap();
     descriptors_prepare();
     // Diagnostics are printed a character at a time.
     setvbuf(stderr, NULL, _IOLBF, BUFSIZ);
@@ -104,6 +122,12 @@ int main(int argc, char **argv) {
         status = STATUS_BAD_PROGRAM;
     }
     print_diagnostics(&diagnostics);
+#ifdef AIEC_SANITIZERS
     arena_free(&arena);
     return status;
+#else
+    // LLVM's destructors would take a millisecond or two.
+    fflush(NULL);
+    _exit((int)status);
+#endif
 }

@@ -181,9 +181,21 @@ static bool is_target_module(Checker *c, const char *path) {
     return found && own && !strcmp(found, sources_find(sources, own));
 }
 
+// One that has drawn a message is parsed again, so that each elaboration has its own.
+static const SyntaxTree *parse_once(Ir *ir, const Source *source) {
+    const SyntaxTree *known = pointer_map_get(&ir->trees, source);
+    if (known)
+        return known;
+    int messages = ir->diagnostics->list.count, errors = ir->diagnostics->error_count;
+    SyntaxTree *tree = parse_file(source, &ir->names, ir->diagnostics);
+    if (ir->diagnostics->list.count == messages && ir->diagnostics->error_count == errors)
+        *pointer_map_slot(ir->arena, &ir->trees, source) = tree;
+    return tree;
+}
+
 Module *load_module(Checker *c, const Source *source) {
     Module *module = arena_new(c->arena, Module);
-    module->tree = parse_file(source, &c->ir->names, c->ir->diagnostics);
+    module->tree = parse_once(c->ir, source);
     module->scope =
         new_scope(c, is_target_module(c, source->path) ? declare_target_facts(c) : c->builtins);
     module->scope->module = module;

@@ -1,6 +1,6 @@
 /* The scanner. It reports a bad token itself, and gives the grammar its error token. */
 %option reentrant bison-bridge bison-locations noyywrap nodefault noinput nounput
-%option never-interactive 8bit warn prefix="adf_" extra-type="Parser *"
+%option never-interactive 8bit full ecs warn prefix="adf_" extra-type="Parser *"
 
 %top{
 #include "parser.h"

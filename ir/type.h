@@ -14,6 +14,7 @@ typedef struct {
     Diagnostics *diagnostics;
     Map names;
     Map types;
+    Map trees;        // the frontend's, by Source: a program may be elaborated many times
     Map recipes;      // of math_recipe()
     Outline *outline; // NULL without -g
 } Ir;
