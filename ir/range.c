@@ -205,6 +205,29 @@ static Interval of_sum(const Op *left, const Op *right) {
     return sum;
 }
 
+static bool find_bounds(const Op *op, int depth, double *low, double *high);
+
+// Rounding keeps the order, so the bounds are among the rounded results of the operands' bounds. A
+// double has enough bits that rounding to it first changes no result of floats.
+static bool bound_arithmetic(const Op *op, int depth, double *low, double *high) {
+    double a[2], b[2], least = INFINITY, most = -INFINITY;
+    if (!find_bounds(op->operands[1], depth, &b[0], &b[1]) ||
+        !find_bounds(op->operands[0], depth, &a[0], &a[1]))
+        return false;
+    for (int corner = 0; corner < 4; corner++) {
+        double x = a[corner / 2], y = b[corner % 2];
+        double exact = op->kind == OP_MUL ? x * y : op->kind == OP_ADD ? x + y : x - y;
+        if (!(fabs(exact) < 0x1p100))
+            return false;
+        double result = op->type->element == ELEMENT_F32 ? (float)exact : exact;
+        least = fmin(least, result);
+        most = fmax(most, result);
+    }
+    *low = least;
+    *high = most;
+    return true;
+}
+
 // False if it may be a NaN. OP_MIN and OP_MAX give their second operand if the first is one.
 static bool find_bounds(const Op *op, int depth, double *low, double *high) {
     *low = -INFINITY;
@@ -213,6 +236,16 @@ static bool find_bounds(const Op *op, int depth, double *low, double *high) {
         *low = *high = constant_at(op->constant, 0).f;
         return !isnan(*low);
     }
+    enum { EXACT = 1 << 24 };
+    bool is_plain = op->type->element == ELEMENT_F32 || op->type->element == ELEMENT_F64;
+    if (is_plain && op->kind == OP_CONVERT &&
+        contains((Interval){-EXACT, EXACT}, interval_of(op->operands[0]))) {
+        *low = (double)op->operands[0]->range.low;
+        *high = (double)op->operands[0]->range.high;
+        return true;
+    }
+    if (is_plain && depth && (op->kind == OP_ADD || op->kind == OP_SUB || op->kind == OP_MUL))
+        return bound_arithmetic(op, depth - 1, low, high);
     bool rounds = op->kind == OP_FLOOR || op->kind == OP_CEIL || op->kind == OP_ROUND;
     if (!depth || !(rounds || op->kind == OP_MIN || op->kind == OP_MAX))
         return false;

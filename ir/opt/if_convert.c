@@ -59,8 +59,8 @@ static bool stores_count(const Op *store, const LoopAnalysis *loop) {
 }
 
 static bool is_cheap(const Op *op) {
-    return (op->kind == OP_LOAD || op_is_elementwise(op->kind)) && !op_is_math(op->kind) &&
-           !op->type->rank;
+    return (op->kind == OP_LOAD || op->kind == OP_RESHAPE || op_is_elementwise(op->kind)) &&
+           !op_is_math(op->kind) && !op->type->rank;
 }
 
 static bool adds_to_itself(const Op *store) {
@@ -88,20 +88,57 @@ static bool keeps_counts(const Op *branch, const LoopAnalysis *loop) {
     return in_memory || (has_totals && !has_others);
 }
 
-// The branch has no checks, so its accesses are in range whichever side is taken.
-static void flatten(Builder *builder, const Op *branch) {
+// What each side of a branch leaves in a scalar variable; NULL where it stores nothing.
+typedef struct {
+    Op *store, *values[2];
+} Outcome;
+
+typedef VEC(Outcome) Outcomes;
+
+static Outcome *outcome_for(const Outcomes *outcomes, const Op *op) {
+    vec_each (outcome, outcomes)
+        if ((op->kind == OP_LOAD || op->kind == OP_STORE) &&
+            outcome->store->access.variable == op->access.variable)
+            return outcome;
+    return NULL;
+}
+
+static void store_choice(Builder *builder, const Op *branch, Op *store, Op *const *sides) {
+    builder->span = store->span;
+    Op *old = build_load(builder, store->access.variable, store->access.view);
+    store->operands[0] = build_ternary(builder, OP_SELECT, branch->operands[0],
+                                       sides[0] ? sides[0] : old, sides[1] ? sides[1] : old);
+    vec_push(builder->ir->arena, builder->block, store);
+}
+
+// The branch has no checks, so its accesses are in range whichever side is taken. Scalar variables
+// are stored last, so that the second side doesn't wait for the first.
+static void flatten(Rewriting *rewriting, const Op *branch) {
+    Builder *builder = &rewriting->builder;
+    Outcomes outcomes = {0};
     for (int side = 0; side < 2; side++)
         vec_each (item, &branch->blocks[side]) {
-            Op *op = *item;
+            Op *op = *item, *sides[2] = {0};
+            if (op->kind == OP_STORE && !op->access.variable->type->rank &&
+                !outcome_for(&outcomes, op))
+                vec_push(rewriting->arena, &outcomes, (Outcome){.store = op});
+            Outcome *outcome = outcome_for(&outcomes, op);
             if (op->kind == OP_STORE) {
-                builder->span = op->span;
-                Op *values[] = {op->operands[0],
-                                build_load(builder, op->access.variable, op->access.view)};
-                op->operands[0] = build_ternary(builder, OP_SELECT, branch->operands[0],
-                                                values[side], values[!side]);
+                (outcome ? outcome->values : sides)[side] = op->operands[0];
+                if (!outcome)
+                    store_choice(builder, branch, op, sides);
+                continue;
+            }
+            if (outcome && outcome->values[side]) {
+                op->kind = OP_RESHAPE;
+                op->operand_count = 1;
+                op->operands = arena_array(builder->ir->arena, Op *, 1);
+                op->operands[0] = outcome->values[side];
             }
             vec_push(builder->ir->arena, builder->block, op);
         }
+    vec_each (outcome, &outcomes)
+        store_choice(builder, branch, outcome->store, outcome->values);
 }
 
 static bool is_quick(const Op *op) {
@@ -169,7 +206,7 @@ static bool flatten_choice(Rewriting *rewriting, Op *op) {
     if (variable ? sides < 2 && !was_just_stored(rewriting->builder.block, variable)
                  : !chooses_element(op))
         return false;
-    flatten(&rewriting->builder, op);
+    flatten(rewriting, op);
     return true;
 }
 
@@ -201,7 +238,7 @@ static bool flatten_extreme(Rewriting *rewriting, Op *op) {
     rewrite_inside(rewriting, op);
     bool flattens = parent && parent->kind == OP_FOR && op->kind == OP_IF && keeps_extreme(op);
     if (flattens)
-        flatten(&rewriting->builder, op);
+        flatten(rewriting, op);
     return flattens;
 }
 
@@ -217,7 +254,7 @@ static bool flatten_counts(Rewriting *rewriting, Op *op) {
     rewrite_inside(rewriting, op);
     bool flattens = loop && op->kind == OP_IF && keeps_counts(op, loop);
     if (flattens)
-        flatten(&rewriting->builder, op);
+        flatten(rewriting, op);
     return flattens;
 }
 

@@ -19,6 +19,7 @@
 #include "ir/opt/recurrence/delay_lines.h"
 #include "ir/opt/recurrence/distribute.h"
 #include "ir/opt/recurrence/promote.h"
+#include "ir/opt/recurrence/ring_lines.h"
 #include "ir/opt/recurrence/rings.h"
 #include "ir/opt/recurrence/skew.h"
 #include "ir/opt/recurrence/strip_rows.h"
@@ -28,7 +29,7 @@
 #include "ir/opt/trim_fill.h"
 
 // Each round works on what the one before left of the nests.
-enum { NORMALISING_ROUNDS = 8, CONTRACTION_ROUNDS = 3, FILL_ROUNDS = 2 };
+enum { NORMALISING_ROUNDS = 8, CONTRACTION_ROUNDS = 3, FILL_ROUNDS = 2, MOST_RINGS = 8 };
 
 // Makes the first kind of change that applies. Each needs the function canonicalised before the
 // next.
@@ -103,12 +104,16 @@ static Function *optimise(Optimiser *o, const Function *function, const Constant
 
 // Each of these would keep a loop around its own from running a trip in each lane.
 static Function *finish(Optimiser *o, Function *function) {
+    for (int ring = 0; ring < MOST_RINGS && unwind_rings(o->ir, function); ring++) {
+        function = canonicalise_function(o, function, NULL);
+        rename_locals(o->ir, function);
+    }
     if (straighten_rings(o->ir, function))
         function = optimise(o, function, NULL);
     if (distribute_loops(o->ir, function))
         function = optimise(o, function, NULL);
     VectorUnit unit = o->unit;
-    unit.takes_totals = true;
+    unit.is_last_chance = true;
     if (vectorise_loops(o->ir, function, unit))
         function = optimise(o, function, NULL);
     if (skew_loops(o->ir, function))

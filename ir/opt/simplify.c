@@ -123,17 +123,27 @@ static Op *total_of(Op *op, OpKind *combine) {
 }
 
 static Op *build_terms(Builder *builder, const Op *op) {
-    return op->kind == OP_LOAD
-               ? build_zeros(builder->ir, op->type)
-               : build_binary(builder, op->kind, build_terms(builder, op->operands[0]),
-                              op->operands[1]);
+    if (op->kind == OP_LOAD)
+        return build_zeros(builder->ir, op->type);
+    if (op->operands[0]->kind == OP_LOAD && op->kind != OP_SUB)
+        return op->operands[1];
+    return build_binary(builder, op->kind, build_terms(builder, op->operands[0]), op->operands[1]);
+}
+
+static bool is_made_of(const Op *op, const Op *part, int depth) {
+    for (int i = 0; depth && op_is_elementwise(op->kind) && i < op->operand_count; i++)
+        if (is_made_of(op->operands[i], part, depth - 1))
+            return true;
+    return op == part;
 }
 
 // `select(c, total + x, total)` is `total + select(c, x, 0)`, in which a loop finds a plain total.
+// It finds none if `c` looks at the total, and the sum would then only wait longer.
 static Op *simplify_conditional_total(Builder *builder, Op *condition, Op *if_true, Op *if_false) {
+    enum { TEST_DEPTH = 3 };
     OpKind combine = OP_CONSTANT;
     Op *total = total_of(if_true, &combine);
-    if (!total || total != total_of(if_false, &combine))
+    if (!total || total != total_of(if_false, &combine) || is_made_of(condition, total, TEST_DEPTH))
         return NULL;
     if_true = build_terms(builder, if_true);
     if_false = build_terms(builder, if_false);
@@ -202,6 +212,29 @@ static Op *simplify_view_of_concat(Builder *builder, const Op *concat, const Vie
         first += part->type->dims[axis];
     }
     return NULL;
+}
+
+// An entry of a table of integers that step evenly is arithmetic, whose movement loops can follow.
+static Op *simplify_progression(Builder *builder, const Op *table, const View *view) {
+    enum { MOST_ENTRIES = 1 << 16 };
+    int64_t count = table->type->count;
+    Op *start = view->axes[0].start;
+    if (table->type->rank != 1 || view->type->rank || !start || count < 2 || count > MOST_ENTRIES ||
+        !element_is_integer(table->type->element) || element_bytes(table->type->element) < 4 ||
+        table->range.low < INT32_MIN || table->range.high > INT32_MAX ||
+        start->range.low < -view->axes[0].offset ||
+        start->range.high >= count - view->axes[0].offset)
+        return NULL;
+    int64_t first = constant_at(table->constant, 0).i,
+            step = constant_at(table->constant, 1).i - first;
+    for (int64_t i = 2; i < count; i++)
+        if (constant_at(table->constant, i).i != first + i * step)
+            return NULL;
+    Op *moved = build_binary(builder, OP_MUL, start, build_integer(builder->ir, ELEMENT_I64, step));
+    first += view->axes[0].offset * step;
+    return build_convert(
+        builder, table->type->element,
+        build_binary(builder, OP_ADD, moved, build_integer(builder->ir, ELEMENT_I64, first)));
 }
 
 // The axes along which a list of indices steps evenly, last first. False if there are too many.
@@ -358,6 +391,8 @@ Op *simplify(Builder *builder, const Op *op, Op *const *operands, const View *vi
     Op *a = operands[0], *b = op->operand_count > 1 && !view ? operands[1] : NULL;
     if ((op->kind == OP_VIEW || op->kind == OP_GATHER) && op_is_uniform(a))
         return build_filled(builder->ir, op->type, constant_at(a->constant, 0));
+    if (op->kind == OP_VIEW && view && a->kind == OP_CONSTANT)
+        return simplify_progression(builder, a, view);
     if (op->kind == OP_VIEW)
         return view && a->kind == OP_CONCAT ? simplify_view_of_concat(builder, a, view) : NULL;
     if (op->kind == OP_GATHER && b) {

@@ -190,6 +190,54 @@ class Recurrences:
             else:
                 self.lines.append(advance if step == 1 else f"{line}[{at}] = {self.value()} / 2;")
 
+    def shifted_line(self):
+        pick = self.choose.pick
+        size = pick([3, 11, 16, 33])
+        line, total = self.carry("i32", f"[{size}]"), self.name()
+        last, sample = size - 1, pick([self.value()] * 4 + [f"{line}[2] / 2 + 1"])
+        end, shift = pick([
+            (0, f"for j in 0..{last} {{ {line}[{last} - j] = {line}[{last - 1} - j]; }}"),
+            (0, f"for j in 0..{last} {{ {line}[j + 1] = {line}[j]; }}"),
+            (last, f"for j in 0..{last} {{ {line}[j] = {line}[j + 1]{pick(['', '', ' ^ j'])}; }}"),
+            (0, f"{line}[1:] = {line}[:{last}];"), (last, f"{line}[:{last}] = {line}[1:];"),
+            (0, f"{line} = concat([{sample}], {line}[:{last}]);"),
+            (last, f"{line} = concat({line}[1:], [{sample}]);")])
+        push = f"{line}[{pick([end] * 7 + [1])}] = {sample};" * ("concat" not in shift)
+        read = pick([f"var {total} = 0; for j in 0..{size} {{ {total} += {line}[j] * t[j & 15]; }}",
+                     f"let {total} = sum({line} * iota({size}));",
+                     f"let {total} = {line}[{last}] - {line}[(k & 63) % {size}];"])
+        self.lines += self.choose.shuffled([shift, push, read])
+        self.give(total)
+
+    def filter_ring(self):
+        pick = self.choose.pick
+        size, total = pick([5, 16, 27, 32]), self.name()
+        line, at = self.carry("i32", f"[{size}]"), self.name()
+        self.carried.append(f"{at}: i32 = {pick([0, 3, size - 1, size * self.faults])};")
+        self.ending.append(at)
+        read = pick([f"({at} + {size} - j) % {size}", f"({at} + j + 1) % {size}",
+                     f"({at} - j) & {size - 1}", f"({at} + 2 * j) % {size}", f"({at} * j) % {size}",
+                     f"select({at} < j, {at} - j + {size + self.faults}, {at} - j)", "j"])
+        self.lines += self.choose.shuffled([
+            pick([f"{at} = ({at} + {pick([1, 1, 2, size - 1])}) % {size};",
+                  f"{at} += 1; if {at} == {size} {{ {at} = 0; }}",
+                  f"{at} -= 1; if {at} < 0 {{ {at} = {size - 1}; }}"]),
+            f"{line}[{pick([at, f'{at} % {size}'])}] = {self.value()};",
+            f"var {total} = 0; for j in {pick([0, 1])}..{size} {{ "
+            f"{total} += {line}[{read}] * t[j & 15]; }}"])
+        self.give(total)
+
+    def stages(self):
+        """Loops that end at the same time in all rows."""
+        pick = self.choose.pick
+        line, width, at = self.carry("i32", "[8]"), self.name(), self.name()
+        end = pick(["8", "8", "(k & 7)", f"({self.value()} & 7)", str(8 + self.faults)])
+        self.lines.append(
+            f"var {width} = 1; while {width} < {end} {{ var {at} = 0; while {at} < 8 {{ "
+            f"{line}[{at}] += {line}[{at} + {width}] ^ {self.value()}; {at} += 2 * {width}; "
+            f"{pick(['', f'if {at} == k & 7 {{ break; }}'])} }} {width} *= 2; }}")
+        self.give(f"{line}[0] + {width}")
+
     def effect(self):
         value, rare = self.value(), 3 if self.faults else 997
         if self.choose.chance(0.3):
@@ -202,7 +250,8 @@ class Recurrences:
     @part
     def step(self):
         self.choose.pick([self.linear] * 4 + [self.delay, self.serial, self.work] * 3 + [
-            self.feedback, self.ring] * 2 + [self.peak, self.small_array, self.effect])()
+            self.feedback, self.ring, self.shifted_line, self.filter_ring] * 2 + [
+            self.peak, self.small_array, self.effect, self.stages])()
 
     def frames(self, carried, ending):
         """Rows that lie in one long window, and may overlap."""

@@ -72,12 +72,42 @@ static LLVMValueRef gather_words(const Code *code, const Op *op, const Parts *pa
                          op->operands[1]->type->element, parts->table.stride_map.strides[0], width);
 }
 
+// A small table of short entries is looked up as one list of their elements. Else NULL.
+static LLVMValueRef look_up_entries(const Code *code, const Op *op, const Parts *parts,
+                                    LLVMValueRef indices) {
+    enum { MOST_ENTRY_ELEMENTS = 4, MOST_ELEMENTS = 128 };
+    const LaneMap *offsets = &parts->offsets;
+    ArrayPlace list = parts->table;
+    int count = offsets->lane_count;
+    int64_t stride = list.stride_map.strides[0];
+    LaneMap sorted = lane_map_sorted(code->arena, offsets, NULL);
+    int64_t first = sorted.lanes[0], span = sorted.lanes[sorted.lane_count - 1] - first + 1;
+    list.stride_map.dims[0] = (list.stride_map.dims[0] - 1) * stride + span;
+    list.stride_map.strides[0] = 1;
+    if (stride <= 0 || span > MOST_ENTRY_ELEMENTS || list.stride_map.dims[0] > MOST_ELEMENTS ||
+        count == 1)
+        return NULL;
+    Element element = element_integer(element_bytes(op->type->element), false);
+    indices = arithmetic_convert(code, element, op->operands[1]->type->element, indices);
+    indices =
+        LLVMBuildMul(code->builder, indices, code_integer(code, LLVMTypeOf(indices), stride), "");
+    LLVMValueRef *within = arena_array(code->arena, LLVMValueRef, count);
+    for (int i = 0; i < count; i++)
+        within[i] = code_integer(code, code_lane_type(indices), offsets->lanes[i] - first);
+    indices = LLVMBuildAdd(code->builder, shuffle_pick(code, indices, parts->picks, count),
+                           shuffle_join(code, within, count), "");
+    LaneMap firsts =
+        lane_map_subset(code->arena, &sorted, arena_array(code->arena, int, count), count);
+    return lookup_in_registers(code, &list, &firsts, indices, element);
+}
+
 static LLVMValueRef gather(const Code *code, const Op *op, const Parts *parts,
                            LLVMValueRef indices) {
     int lanes = parts->offsets.lane_count;
     if (lanes == 1 || lanes > code_lanes(indices)) {
-        LLVMValueRef words = gather_words(code, op, parts, indices);
-        return words ? words : gather_entries(code, op, parts, indices);
+        LLVMValueRef found = look_up_entries(code, op, parts, indices);
+        found = found ? found : gather_words(code, op, parts, indices);
+        return found ? found : gather_entries(code, op, parts, indices);
     }
     indices = shuffle_pick(code, indices, parts->picks, lanes);
     Element index_element = op->operands[1]->type->element;

@@ -49,8 +49,27 @@ static bool block_breaks(const Block *block) {
     return false;
 }
 
-bool loop_breaks(const Op *loop) {
-    return block_breaks(&loop->blocks[0]);
+static bool loop_breaks(const Op *loop) {
+    return loop->kind == OP_LOOP || block_breaks(&loop->blocks[0]);
+}
+
+// Whether a break is under a test that differs between trips.
+static bool breaks_apart(const VectorLoop *analysis, const Block *block) {
+    vec_each (item, block) {
+        const Op *op = *item;
+        for (int side = 0; op->kind == OP_IF && side < 2; side++)
+            if (varies_by_trip(analysis, op) ? block_breaks(&op->blocks[side])
+                                             : breaks_apart(analysis, &op->blocks[side]))
+                return true;
+    }
+    return false;
+}
+
+// One that no trip reaches might never end, so it needs a mask unless all do.
+bool needs_mask(const VectorLoop *analysis, const Op *loop) {
+    return loop_breaks(loop) &&
+           (is_uneven_loop(analysis, loop) || breaks_apart(analysis, &loop->blocks[0]) ||
+            !runs_together(analysis, loop, analysis->loop));
 }
 
 // Whether `op`, which comes later, is in the same block as `first`, at any depth.
@@ -73,11 +92,12 @@ bool begins_private(const VectorLoop *analysis, const Op *store) {
 }
 
 bool runs_together(const VectorLoop *analysis, const Op *op, const Op *outer) {
-    while ((op = loop_parent(analysis->facts, op)) != outer)
-        if (op->kind == OP_IF
-                ? varies_by_trip(analysis, op)
-                : is_uneven_loop(analysis, op) || op->kind == OP_LOOP || loop_breaks(op))
+    while ((op = loop_parent(analysis->facts, op)) != outer) {
+        if (op->kind != OP_IF && loop_breaks(op))
+            return !needs_mask(analysis, op);
+        if (op->kind == OP_IF ? varies_by_trip(analysis, op) : is_uneven_loop(analysis, op))
             return false;
+    }
     return true;
 }
 

@@ -9,8 +9,8 @@ bool steps_with_trips(const VectorLoop *analysis, const Op *op, int64_t *step);
 bool check_is_implied(const VectorLoop *analysis, const Op *check);
 // Whether the trips differ in its bounds.
 bool is_uneven_loop(const VectorLoop *analysis, const Op *op);
-// Whether an inner loop has a `break` of its own.
-bool loop_breaks(const Op *loop);
+// Whether trips may leave an inner loop by a break at different times.
+bool needs_mask(const VectorLoop *analysis, const Op *loop);
 // Whether all that a trip does with a private variable follows this store of the whole.
 bool begins_private(const VectorLoop *analysis, const Op *store);
 // Whether the trips that reach `outer` all reach `op`, which is inside it, and as often.

@@ -186,7 +186,7 @@ void vectorise_block(TripGroup *group, const Block *block, const Guard *guard) {
         else if (op_may_stop(op))
             vectorise_check(group, op, guard);
         else if (op->kind == OP_BREAK)
-            vectorise_break(group, guard);
+            vectorise_break(group, op, guard);
         else if (op_block_count(op))
             vectorise_inner_loop(group, op, guard);
         else
@@ -229,7 +229,7 @@ static int64_t group_trips(const VectorLoop *analysis, VectorUnit unit) {
         trips = max64(MOST_LANES / (analysis->slides ? 1 : analysis->widest), 1);
     if (analysis->only_sums)
         trips = SUMMED_GROUP_ELEMENTS / analysis->widest;
-    if (analysis->diverges || analysis->is_cut || analysis->pivot)
+    if (analysis->diverges || analysis->is_cut || analysis->pivot || analysis->walks_rows)
         trips = min64(trips, DIVERGING_GROUP_TRIPS);
     if (analysis->gathers && has_small_groups(analysis))
         trips = analysis->widest <= PIXEL_ELEMENTS ? DIVERGING_GROUP_TRIPS : REGISTER_TRIPS;
@@ -292,6 +292,20 @@ static bool rewrite_inner_loops(Rewriting *rewriting, Op *op) {
     return changed;
 }
 
+// Whether a few trips take every other element of a small local, or the like. Written out, they
+// leave the loop around them whole vectors.
+static bool has_sparse_lanes(const VectorLoop *analysis) {
+    enum { FEW_TRIPS = 8 };
+    vec_each (used, &analysis->facts->variables) {
+        const Variable *variable = (*used)->variable;
+        if (analysis->trips <= FEW_TRIPS && (*used)->is_stored && variable->role == ROLE_LOCAL &&
+            variable->type->count <= 2 * FEW_TRIPS && (*used)->accesses.items[0]->kind == OP_LOAD &&
+            access_movement(analysis, vec_last(&(*used)->accesses)).step > 1)
+            return true;
+    }
+    return false;
+}
+
 static bool vectorise_or_unroll(Rewriting *rewriting, Op *op) {
     const Vectoriser *v = rewriting->context;
     Arena *arena = rewriting->arena;
@@ -309,6 +323,9 @@ static bool vectorise_or_unroll(Rewriting *rewriting, Op *op) {
                          (!vectorises && analysis.refusal == REFUSED_TRIPS);
     if (vectorises && (analysis.strays || clamps_hinder) &&
         split_loop(arena, builder, op, clamps_hinder))
+        return true;
+    if (vectorises && v->unit.registers && v->outer_trips >= REGISTER_TRIPS &&
+        has_sparse_lanes(&analysis) && unroll_loop(arena, builder, op))
         return true;
     if (vectorises)
         vectorise_loop(rewriting, &analysis);

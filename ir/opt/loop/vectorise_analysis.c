@@ -518,6 +518,8 @@ static bool fits(Ir *ir, Arena *arena, const int *accesses, VectorLoop *analysis
     if (!check_ops(&walk, &loop->blocks[0], false) || (analysis->serial && walk.needs_last_axis))
         return false;
     analysis->facts = analyse_loop(arena, loop);
+    // A short total is better left to a loop around it, which needs no sum across lanes.
+    bool may_total = analysis->trips >= LEAST_TOTAL_TRIPS || analysis->is_last_chance;
     bool has_arrays = false;
     vec_each (used, &analysis->facts->variables) {
         const Variable *variable = (*used)->variable;
@@ -525,7 +527,7 @@ static bool fits(Ir *ir, Arena *arena, const int *accesses, VectorLoop *analysis
             return false;
         if (can_privatise(arena, analysis, *used, accesses))
             *pointer_map_slot(arena, &analysis->privates, variable) = *used;
-        else if (for_cpu && (analysis->has_inner_loop || walk.branches > 1) &&
+        else if (for_cpu && (analysis->has_inner_loop || (walk.branches > 1 && may_total)) &&
                  analysis->trips >= LONG_TRIPS && !variable->type->rank && !variable->scheduled &&
                  is_total(analysis->facts, *used, &(OpKind){0}))
             *pointer_map_slot(arena, &analysis->totals, variable) = *used;
@@ -555,6 +557,7 @@ static bool fits(Ir *ir, Arena *arena, const int *accesses, VectorLoop *analysis
     if (analysis->is_cut && !walk.recurs)
         return refuse(analysis, REFUSED_TRIPS, NULL);
     analysis->lanes_last &= !analysis->slides;
+    analysis->walks_rows = for_cpu && walk.recurs && walk.scatters;
     walk.mixes |= analysis->has_inner_loop && !walk.has_arrays_inside && analysis->widest > 1 &&
                   !analysis->only_sums;
     analysis->lanes_last |= for_cpu && (walk.mixes || analysis->picks) && !walk.needs_last_axis;
@@ -614,7 +617,8 @@ bool analyse_vector_loop(Ir *ir, Arena *arena, const Op *loop, const int *access
                         .trips = is_cut ? loop->range.high - loop->range.low + 1 : trips,
                         .is_cut = is_cut,
                         .for_cpu = unit.registers,
-                        .takes_totals = unit.takes_totals && trips >= LEAST_TOTAL_TRIPS,
+                        .takes_totals = unit.is_last_chance && trips >= LEAST_TOTAL_TRIPS,
+                        .is_last_chance = unit.is_last_chance,
                         .has_gathers = unit.register_bytes >= 32};
     *analysis = start;
     if (!start.trips)

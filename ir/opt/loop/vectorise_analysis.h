@@ -17,25 +17,27 @@ typedef struct {
     int64_t trips;
     int64_t widest; // the most elements in one of its values
     bool has_inner_loop;
-    bool across;        // a long loop inside jumps through what this one walks closely
-    bool only_sums;     // it has loops inside, and block_accumulators() will take them all
-    bool slides;        // it reads slices that overlap from trip to trip
-    bool gathers;       // it reads at indices that don't step evenly
-    bool diverges;      // its trips may leave a loop inside at different times
-    bool lanes_last;    // a loop inside reduces short axes, so vectors must run across the trips
-    bool serial;        // the loops inside are scalar recurrences, so the same holds; see rows.h
-    bool turns;         // it walks down a column in each trip, and so is a transpose as a whole
-    bool takes_totals;  // even if it has nothing but plain ones
-    bool scans;         // it has a running sum, or the like
-    bool is_cut;        // its bounds are not constants, and `trips` are all that they may let run
-    bool picks;         // its trips take different entries of a private array
-    bool gathers_words; // see gathers_from_row()
-    bool shifts;        // it has a MOVES_ASTRAY
-    bool defers;        // a fault waits for the trips before its own; see vectorise_control.c
-    bool strays;        // the index of a trip that makes no access may be out of range
-    bool for_cpu;       // and not for an array's core
-    bool has_gathers;   // the CPU has an instruction for them
-    int lane_bytes;     // of the widest element in a private variable, or 0
+    bool across;       // a long loop inside jumps through what this one walks closely
+    bool only_sums;    // it has loops inside, and block_accumulators() will take them all
+    bool slides;       // it reads slices that overlap from trip to trip
+    bool gathers;      // it reads at indices that don't step evenly
+    bool diverges;     // its trips may leave a loop inside at different times
+    bool lanes_last;   // a loop inside reduces short axes, so vectors must run across the trips
+    bool serial;       // the loops inside are scalar recurrences, so the same holds; see rows.h
+    bool turns;        // it walks down a column in each trip, and so is a transpose as a whole
+    bool takes_totals; // even if it has nothing but plain ones
+    bool walks_rows;   // a recurrence inside reads places far apart, which strip_rows.h transposes
+    bool is_last_chance; // see VectorUnit
+    bool scans;          // it has a running sum, or the like
+    bool is_cut;         // its bounds are not constants, and `trips` are all that they may let run
+    bool picks;          // its trips take different entries of a private array
+    bool gathers_words;  // see gathers_from_row()
+    bool shifts;         // it has a MOVES_ASTRAY
+    bool defers;         // a fault waits for the trips before its own; see vectorise_control.c
+    bool strays;         // the index of a trip that makes no access may be out of range
+    bool for_cpu;        // and not for an array's core
+    bool has_gathers;    // the CPU has an instruction for them
+    int lane_bytes;      // of the widest element in a private variable, or 0
     const Op *pivot; // NULL, or the load of the one element that the trips depend on each other by
     Map recurrences; // by their loads
     Map privates;    // the Variables that each trip has to itself

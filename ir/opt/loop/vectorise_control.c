@@ -209,7 +209,7 @@ void vectorise_inner_loop(TripGroup *group, const Op *loop, const Guard *guard) 
     Builder *builder = &group->builder;
     Block *outer = builder->block;
     Guard remaining = {.holds = true}, present = {.holds = true};
-    if (loop->kind == OP_LOOP || loop_breaks(loop)) {
+    if (needs_mask(group->analysis, loop)) {
         remaining.mask = group_variable(group, "active",
                                         type_array(builder->ir, ELEMENT_BOOL, 1, &group->trips));
         build_store(builder, remaining.mask, NULL, trips_within(group, guard));
@@ -237,8 +237,12 @@ void vectorise_inner_loop(TripGroup *group, const Op *loop, const Guard *guard) 
     builder->block = outer;
 }
 
-void vectorise_break(TripGroup *group, const Guard *guard) {
+void vectorise_break(TripGroup *group, const Op *op, const Guard *guard) {
     Builder *builder = &group->builder;
+    if (runs_together(group->analysis, op, group->analysis->loop)) {
+        build_jump(builder, OP_BREAK);
+        return;
+    }
     assert(guard); // the mask of its loop
     Op *others = build_unary(builder, OP_NOT, trips_within(group, guard));
     while (guard->outer)

@@ -83,5 +83,5 @@ Op *enter_bounds(TripGroup *group);
 void begin_checks(TripGroup *group);
 void vectorise_check(TripGroup *group, const Op *check, const Guard *guard);
 void end_checks(TripGroup *group);
-void vectorise_break(TripGroup *group, const Guard *guard);
+void vectorise_break(TripGroup *group, const Op *op, const Guard *guard);
 void vectorise_branch(TripGroup *group, const Op *op, const Guard *guard);

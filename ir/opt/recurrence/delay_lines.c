@@ -1,7 +1,6 @@
 #include "ir/opt/recurrence/delay_lines.h"
 
 #include "ir/copy.h"
-#include "ir/opt/loop/loop_analysis.h"
 #include "ir/opt/rewrite.h"
 
 #include <stdlib.h>
@@ -9,8 +8,7 @@
 // Fewer entries are better off in registers.
 enum { LEAST_ENTRIES = 8, LEAST_TRIPS = 16, MOST_LINE_ELEMENTS = 1 << 21, MOST_SAMPLE_OPS = 64 };
 
-// Whether it takes `count` whole entries of its variable's first axis, in order.
-static bool takes_entries(const Op *access, int64_t count) {
+bool takes_entries(const Op *access, int64_t count) {
     const Type *type = access->access.variable->type;
     const View *view = access->access.view;
     if (type->rank < 1 || type->rank > 2 ||
@@ -20,6 +18,37 @@ static bool takes_entries(const Op *access, int64_t count) {
     const ViewAxis *across = &view->axes[1];
     return type->rank == 1 || type->dims[1] == 1 ||
            (across->step == 1 && view->type->dims[across->axis] == type->dims[1]);
+}
+
+typedef struct {
+    Arena *arena;
+    const LoopAnalysis *loop;
+    const Variable *line;
+    Map seen;
+    int depth;
+} Feedback;
+
+static bool reaches_line(Feedback *f, const Op *op) {
+    enum { MOST_DEPTH = 512 };
+    if (!loop_contains(f->loop, op) || op == f->loop->loop || pointer_map_get(&f->seen, op))
+        return false;
+    *pointer_map_slot(f->arena, &f->seen, op) = f;
+    bool does = ++f->depth > MOST_DEPTH ||
+                (op->kind == OP_LOAD && op->access.variable == f->line) ||
+                reaches_line(f, loop_parent(f->loop, op));
+    for (int i = 0; !does && i < op->operand_count; i++)
+        does = reaches_line(f, op->operands[i]);
+    if (op->kind == OP_LOAD && !pointer_map_get(&f->seen, op->access.variable)) {
+        *pointer_map_slot(f->arena, &f->seen, op->access.variable) = f;
+        vec_each (access, &loop_accesses(f->loop, op->access.variable)->accesses)
+            does = does || ((*access)->kind != OP_LOAD && reaches_line(f, *access));
+    }
+    f->depth--;
+    return does;
+}
+
+bool feeds_back(Arena *arena, const LoopAnalysis *loop, const Variable *line, const Op *sample) {
+    return reaches_line(&(Feedback){arena, loop, .line = line}, sample);
 }
 
 // Loops that shift.
@@ -62,6 +91,7 @@ typedef struct {
     const Op *shift, *insert; // stores; they are one if that stores a concat
     const Op *sample;
     bool is_newest_first;
+    bool is_known_early; // the sample, before the loop
     Map sample_ops;
     Variable *line; // oldest first
 } DelayLine;
@@ -127,7 +157,10 @@ static bool find_line(Arena *arena, const VariableAccesses *used, DelayLine *d) 
             return false;
     }
     d->is_newest_first = !find_sample(d);
-    return find_sample(d) && note_sample_ops(arena, d, d->sample, &(int){MOST_SAMPLE_OPS});
+    if (!find_sample(d))
+        return false;
+    d->is_known_early = note_sample_ops(arena, d, d->sample, &(int){MOST_SAMPLE_OPS});
+    return d->is_known_early || !feeds_back(arena, d->loop, d->variable, d->sample);
 }
 
 // The variable's place in the line after `counter + shifts` shifts. `counter` may be NULL.
@@ -150,6 +183,15 @@ static View place_in_line(const DelayLine *d, Builder *builder, const Copies *co
     return build_composed_view(builder, &window, &view);
 }
 
+static void lay_sample(const DelayLine *d, Builder *builder, const Copies *copies) {
+    const Type *type = d->variable->type;
+    View newest = view_index(builder->ir, type, 0, d->is_newest_first ? 0 : type->dims[0] - 1);
+    View place = place_in_line(d, builder, copies, newest, d->insert->id >= d->shift->id);
+    build_store(
+        builder, d->line, &place,
+        build_reshape(builder, copies_get(copies, d->sample), place.type->rank, place.type->dims));
+}
+
 static void lay_samples(Arena *arena, const DelayLine *d, Builder builder) {
     const Op *loop = d->loop->loop;
     Copies copies = {.arena = arena};
@@ -157,17 +199,14 @@ static void lay_samples(Arena *arena, const DelayLine *d, Builder builder) {
     vec_each (op, &loop->blocks[0])
         if (pointer_map_get(&d->sample_ops, *op))
             copy_op(&builder, &copies, *op);
-    const Type *type = d->variable->type;
-    View newest = view_slice(builder.ir, type, 0, d->is_newest_first ? 0 : type->dims[0] - 1, 1, 1);
-    View place = place_in_line(d, &builder, &copies, newest, d->insert->id >= d->shift->id);
-    build_store(
-        &builder, d->line, &place,
-        build_reshape(&builder, copies_get(&copies, d->sample), type->rank, place.type->dims));
+    lay_sample(d, &builder, &copies);
 }
 
 static void copy_sliding(const DelayLine *d, Builder builder, Copies *copies, const Op *op) {
     bool is_next = d->shift == d->insert && op == d->shift->operands[0];
     builder.span = op->span;
+    if (!d->is_known_early && (d->shift == d->insert ? is_next : op == d->insert))
+        lay_sample(d, &builder, copies);
     if (is_next || (op->kind == OP_LOAD && op->access.variable == d->variable)) {
         View place =
             place_in_line(d, &builder, copies, is_next ? *d->shift->access.view : *op->access.view,
@@ -192,7 +231,8 @@ static void build_line(Arena *arena, DelayLine *d, Builder builder) {
                              type_array(ir, shape.element, shape.rank, shape.dims));
     View first = window_of(d, NULL, 0), last = window_of(d, NULL, trips);
     build_store(&builder, d->line, &first, build_load(&builder, d->variable, NULL));
-    lay_samples(arena, d, builder);
+    if (d->is_known_early)
+        lay_samples(arena, d, builder);
     copy_sliding(d, builder, &(Copies){.arena = arena}, d->loop->loop);
     if (d->insert->id < d->shift->id) {
         View newest = view_index(ir, d->line->type, 0, shape.dims[0] - 2);

@@ -11,6 +11,8 @@
 #include "ir/view.h"
 #include "support/integer.h"
 
+#include <stdlib.h>
+
 enum {
     LEAST_TRIPS = 16,
     STRIP_TRIPS = 1024, // at a time, so that the arrays stay in the first cache
@@ -25,6 +27,7 @@ enum {
 typedef struct {
     Op *op;
     uint64_t needs[WORDS]; // the nodes that it depends on, at any distance
+    uint64_t reads[WORDS]; // those of them whose stores, of this trip or earlier ones, it loads
     const Recurrence *recurrence;
     bool is_serial;
     bool is_repeated; // each part computes it anew, as it costs no more than a load would
@@ -50,14 +53,22 @@ static Statement *node_of(const Distribution *d, const Op *op) {
     return pointer_map_get(&d->by_op, op);
 }
 
+static bool has_node(const Distribution *d, const uint64_t *set, const Statement *node) {
+    size_t at = (size_t)(node - d->nodes);
+    return set[at / 64] >> at % 64 & 1;
+}
+
+static void add_node(const Distribution *d, uint64_t *set, const Statement *node) {
+    size_t at = (size_t)(node - d->nodes);
+    set[at / 64] |= UINT64_C(1) << at % 64;
+}
+
 static bool needs(const Distribution *d, const Statement *node, const Statement *other) {
-    size_t at = (size_t)(other - d->nodes);
-    return node->needs[at / 64] >> at % 64 & 1;
+    return has_node(d, node->needs, other);
 }
 
 static void add_need(const Distribution *d, Statement *node, const Statement *other) {
-    size_t at = (size_t)(other - d->nodes);
-    node->needs[at / 64] |= UINT64_C(1) << at % 64;
+    add_node(d, node->needs, other);
 }
 
 static void tie(const Distribution *d, Statement *a, Statement *b) {
@@ -104,19 +115,60 @@ static void add_needs(const Distribution *d, Statement *node, const Op *op, Stat
             add_needs(d, node, *inner, effect);
 }
 
+// Whether a load stays at or before the entry of the first axis that `store` stores, by `gap`.
+static bool stays_behind(const Op *load, const Op *store, int64_t gap) {
+    const ViewAxis *stored = store->access.view->axes;
+    Affine ahead = affine_of(load->access.view->axes[0].start), own = affine_of(stored->start);
+    if (load->kind != OP_LOAD || !affine_add(&ahead, &own, -1))
+        return false;
+    double most = (double)ahead.offset + (double)view_extent(load->access.view, 0).high;
+    for (const AffineTerm *term = ahead.terms; term < ahead.terms + ahead.count; term++) {
+        Range range = term->value->range;
+        if (range.low < INT32_MIN || range.high > INT32_MAX || llabs(term->scale) > INT16_MAX)
+            return false;
+        most += (double)(term->scale * (term->scale > 0 ? range.high : range.low));
+    }
+    return most <= (double)(stored->offset - gap);
+}
+
+// The one store to an array that the trips fill from the front, if none looks further. Or NULL.
+static const Op *find_appending(const Distribution *d, const VariableAccesses *used) {
+    const Op *store = NULL;
+    vec_each (access, &used->accesses)
+        store = (*access)->kind == OP_STORE ? *access : store;
+    if (!store || !used->variable->type->rank || store->access.view->axes[0].axis >= 0)
+        return NULL;
+    IndexMovement index = loop_index_movement(d->loop, store->access.view->axes[0].start);
+    bool is = index.count == 1 && index.rest == VARIANCE_INVARIANT &&
+              movement_step(&index, d->loop->loop) > 0;
+    int64_t gap = 1;
+    vec_each (access, &used->accesses) {
+        gap &= *access != store;
+        is = is && (*access == store || stays_behind(*access, store, gap));
+    }
+    return is ? store : NULL;
+}
+
 static void add_variable(Distribution *d, const VariableAccesses *used) {
     const Variable *variable = used->variable;
     Statement *first = node_of(d, used->accesses.items[0]);
-    vec_each (access, &used->accesses)
-        tie(d, first, node_of(d, *access));
     bool is_private = variable->role == ROLE_LOCAL &&
                       used->accesses.count == d->accesses[variable->id] &&
                       trips_write_first(d->arena, d->loop->loop, variable);
-    if (is_private ||
-        (used->accesses.count <= MOST_ACCESSES && !loop_carried_dependence(d->loop, used)))
-        return;
-    const Recurrence *recurrence = find_recurrence(d->arena, d->loop, used);
-    first->is_serial |= !recurrence;
+    bool carries = !is_private &&
+                   (used->accesses.count > MOST_ACCESSES || loop_carried_dependence(d->loop, used));
+    const Recurrence *recurrence = carries ? find_recurrence(d->arena, d->loop, used) : NULL;
+    const Op *store = carries && !recurrence ? find_appending(d, used) : NULL;
+    vec_each (access, &used->accesses) {
+        Statement *node = node_of(d, *access);
+        if (!store) {
+            tie(d, first, node);
+        } else if (*access != store) {
+            add_need(d, node, node_of(d, store));
+            add_node(d, node->reads, node_of(d, store));
+        }
+    }
+    first->is_serial |= carries && !recurrence && !store;
     if (recurrence)
         node_of(d, recurrence->load)->recurrence = recurrence;
 }
@@ -136,6 +188,8 @@ static void find_serial_cycles(Distribution *d) {
             bool is_in_branch = term && term->op == node->recurrence->statement;
             node->is_serial |= term && !is_in_branch && needs(d, term, node);
         }
+        for (const Statement *other = d->nodes; other < d->nodes + d->count; other++)
+            node->is_serial |= has_node(d, node->reads, other) && are_tied(d, node, other);
         for (Statement *other = d->nodes; node->is_serial && other < d->nodes + d->count; other++)
             other->is_serial |= are_tied(d, node, other);
     }
@@ -149,7 +203,8 @@ static int part_after(const Distribution *d, const Statement *node, const Statem
         return other->part + 1;
     bool loads_changed =
         other->op->kind == OP_LOAD && loop_changes(d->loop, other->op->access.variable);
-    return other->part + 2 * (node->recurrence && !node->is_serial && loads_changed);
+    bool waits = (node->recurrence && loads_changed) || has_node(d, node->reads, other);
+    return other->part + 2 * (waits && !node->is_serial);
 }
 
 // False if there would be too many.
@@ -170,14 +225,19 @@ static bool assign_parts(Distribution *d) {
     return true;
 }
 
-// Roughly its instructions.
-static int64_t work_of(const Op *op) {
-    enum { MATH = 24, SLOW = 4, UNKNOWN_TRIPS = 4 };
+// Roughly the instructions that vectors would save. A gather takes more than the loads that it
+// joins.
+static int64_t work_of(const Distribution *d, const Op *op) {
+    enum { MATH = 24, SLOW = 4, GATHER = 4, UNKNOWN_TRIPS = 4 };
     int64_t work = 0;
     for (int i = 0; i < op_block_count(op); i++)
         vec_each (inner, &op->blocks[i])
-            work += work_of(*inner) * (op->kind == OP_IF ? 1 : UNKNOWN_TRIPS);
-    if (!op_is_elementwise(op->kind))
+            work += work_of(d, *inner) * (op->kind == OP_IF ? 1 : UNKNOWN_TRIPS);
+    for (int i = 0; op->kind == OP_LOAD && i < op->operand_count; i++)
+        if (loop_index_movement(d->loop, op->operands[i]).rest == VARIANCE_VARYING)
+            return -GATHER;
+    if (!op_is_elementwise(op->kind) ||
+        (op->kind == OP_CONVERT && op->exact && op->type->element == ELEMENT_I64))
         return work;
     bool is_slow = op->kind == OP_DIV || op->kind == OP_REM || op->kind == OP_SQRT ||
                    (op->kind == OP_CONVERT && element_is_float(op->operands[0]->type->element));
@@ -197,7 +257,7 @@ static int merge_parts(Distribution *d) {
             continue;
         is_used[node->part] = true;
         bool scans = node->recurrence && node->recurrence->kind < RECURRENCE_DELAY;
-        work[node->part] += work_of(node->op) - SCAN_WORK * (scans && !node->is_serial);
+        work[node->part] += work_of(d, node->op) - SCAN_WORK * (scans && !node->is_serial);
         first_serial = node->is_serial ? (int)min64(first_serial, node->part) : first_serial;
         last_serial = node->is_serial ? (int)max64(last_serial, node->part) : last_serial;
     }

@@ -268,10 +268,8 @@ static void build_strips(Stripper *s, Builder *before, Builder *builder, Op *sta
     }
 }
 
-static void build_steps(const Stripper *s, Builder builder, Op *start, Op *count) {
+static void build_step(const Stripper *s, Builder builder, Op *start, Op *step) {
     Ir *ir = builder.ir;
-    Op *step = build_for(&builder, build_integer(ir, ELEMENT_I32, 0), count, 1);
-    builder.block = &step->blocks[0];
     Copies copies = {.arena = s->arena};
     copies_set(&copies, s->loop->loop, build_binary(&builder, OP_ADD, start, step));
     vec_each (item, &s->loop->loop->blocks[0]) {
@@ -289,6 +287,44 @@ static void build_steps(const Stripper *s, Builder builder, Op *start, Op *count
         else
             copies_set(&copies, op, build_load(&builder, stream->strip, &entry));
     }
+}
+
+static void build_steps(const Stripper *s, Builder builder, Op *start, Op *count) {
+    Op *step = build_for(&builder, build_integer(builder.ir, ELEMENT_I32, 0), count, 1);
+    builder.block = &step->blocks[0];
+    build_step(s, builder, start, step);
+}
+
+// Whether a step does so little that it should find its strip still in the registers.
+static bool is_light(const Stripper *s) {
+    enum { MOST_OPS = 16, MOST_BYTES = 2048 };
+    const Block *body = s->loop->loop->blocks;
+    vec_each (op, body)
+        if (op_block_count(*op) || op_is_math((*op)->kind) || op_may_stop(*op))
+            return false;
+    vec_each (stream, &s->streams)
+        if (stream->access->kind == OP_STORE || type_bytes(stream->strip->type) > MOST_BYTES)
+            return false;
+    return body->count <= MOST_OPS && s->steps == LEAST_STRIP_STEPS;
+}
+
+// A short strip's steps stay a loop, on a copy in memory.
+static void write_out_steps(Stripper *s, Builder builder, Op *start, Op *count) {
+    Builder whole = builder, partial = builder;
+    if (count->kind != OP_CONSTANT) {
+        Op *steps = build_integer(builder.ir, ELEMENT_I32, s->steps);
+        Op *branch = build_if(&builder, build_binary(&builder, OP_EQ, count, steps));
+        whole.block = &branch->blocks[0];
+        partial.block = &branch->blocks[1];
+    }
+    for (int64_t step = 0; step < s->steps; step++)
+        build_step(s, whole, start, build_integer(builder.ir, ELEMENT_I32, step));
+    if (count->kind == OP_CONSTANT)
+        return;
+    vec_each (stream, &s->streams)
+        stream->strip =
+            build_strip(&partial, stream->strip->name, build_load(&partial, stream->strip, NULL));
+    build_steps(s, partial, start, count);
 }
 
 static void build_stripped(Stripper *s, Builder builder) {
@@ -310,7 +346,10 @@ static void build_stripped(Stripper *s, Builder builder) {
         count = build_binary(&inside, OP_MIN, count, steps);
     }
     build_strips(s, &builder, &inside, start);
-    build_steps(s, inside, start, count);
+    if (is_light(s))
+        write_out_steps(s, inside, start, count);
+    else
+        build_steps(s, inside, start, count);
     vec_each (stream, &s->streams)
         if (stream->access->kind == OP_STORE)
             build_output(s, &inside, stream, start);

@@ -1,0 +1,337 @@
+// The ring's indices are evaluated for every position, so it doesn't matter how they wrap. The line
+// starts with the old samples, the oldest first.
+#include "ir/opt/recurrence/ring_lines.h"
+
+#include "ir/copy.h"
+#include "ir/opt/recurrence/delay_lines.h"
+#include "ir/opt/rewrite.h"
+#include "ir/range.h"
+#include "support/integer.h"
+
+enum {
+    LEAST_TRIPS = 16,
+    MOST_TRIPS = 1 << 18,
+    MOST_ACCESSES = 64,
+    SAMPLE_ELEMENTS = 4,
+    MOST_EVALUATED = 1 << 17, // a ring's places, times the trips of a loop that reads it
+    MOST_INDEX_OPS = 24,
+};
+
+typedef struct {
+    Arena *arena;
+    Ir *ir;
+    const LoopAnalysis *loop;
+    const VariableAccesses *used;
+    int64_t length, trips;
+    const Op *push; // the store of the new sample
+    int direction;  // 1 if a sample lies one place above the one before it, and else -1
+    const VariableAccesses *position;
+    int64_t lead; // of the pushed place over the position
+    Map ages;     // for each load from the ring, its Age
+    Variable *samples;
+} RingLine;
+
+// How many trips ago a load's sample was pushed.
+typedef struct {
+    const Op *counter; // the one that it depends on, or NULL
+    Op *table;         // for each value of that, from its first
+} Age;
+
+static const ViewAxis *first_axis(const Op *access) {
+    return access->access.view->axes;
+}
+
+typedef struct {
+    const Op *position, *counter; // the load of the one, and an inner loop; or NULL
+    int budget;
+} IndexInputs;
+
+static bool find_inputs(const RingLine *d, const Op *op, IndexInputs *inputs) {
+    if (op->kind == OP_CONSTANT)
+        return true;
+    if (!loop_contains(d->loop, op) || op == d->loop->loop || op->type->rank || !inputs->budget--)
+        return false;
+    if (op->kind == OP_LOAD || op->kind == OP_FOR) {
+        const Op **input = op->kind == OP_LOAD ? &inputs->position : &inputs->counter;
+        *input = *input ? *input : op;
+        return *input == op;
+    }
+    bool is = op_is_elementwise(op->kind) && !element_is_float(op->type->element);
+    for (int i = 0; is && i < op->operand_count; i++)
+        is = find_inputs(d, op->operands[i], inputs);
+    return is;
+}
+
+static Op *build_i32(const RingLine *d, int64_t value) {
+    return build_integer(d->ir, ELEMENT_I32, value);
+}
+
+static Op *build_counts(const RingLine *d, const Op *input, int64_t first, int64_t count,
+                        int rank) {
+    int32_t *counts = arena_array(d->ir->arena, int32_t, count);
+    for (int64_t i = 0; i < count; i++)
+        counts[i] = (int32_t)(first + i);
+    const Type *type = type_array(d->ir, ELEMENT_I32, rank, (int64_t[]){count, 1});
+    return build_convert(&(Builder){.ir = d->ir}, input->type->element,
+                         build_constant(d->ir, constant_array(d->ir, type, counts)));
+}
+
+static Op *evaluate_from(Builder *builder, Copies *values, const Op *op) {
+    if (op->kind != OP_CONSTANT && copies_get(values, op) == op) {
+        Op *operands[3] = {0};
+        for (int i = 0; i < op->operand_count; i++)
+            operands[i] = evaluate_from(builder, values, op->operands[i]);
+        copies_set(values, op, build_elementwise_as(builder, op, operands));
+    }
+    return copies_get(values, op);
+}
+
+// The index at each position, in a row for each value of `*counter`. NULL if it has other inputs.
+static const Constant *evaluate(const RingLine *d, const Op *index, const Op **counter) {
+    const Op *position = d->position->accesses.items[0];
+    IndexInputs inputs = {.budget = MOST_INDEX_OPS};
+    if (!index || !find_inputs(d, index, &inputs) || inputs.position != position)
+        return NULL;
+    Copies values = {.arena = d->arena};
+    copies_set(&values, position, build_counts(d, position, 0, d->length, 1));
+    if ((*counter = inputs.counter)) {
+        int64_t trips = constant_trips(*counter);
+        if (!trips || (*counter)->step != 1 || trips > MOST_EVALUATED / d->length)
+            return NULL;
+        copies_set(&values, *counter, build_counts(d, *counter, (*counter)->range.low, trips, 2));
+    }
+    return evaluate_from(&(Builder){.ir = d->ir}, &values, index)->constant;
+}
+
+// By how much a row of indices is ahead of the position, if that is one number. Otherwise -1.
+static int64_t lead_of(const RingLine *d, const Constant *indices, int64_t row, int64_t offset) {
+    int64_t lead = constant_at(indices, row * d->length).i;
+    if (lead < -offset || lead >= d->length - offset)
+        return -1;
+    for (int64_t at = 1; at < d->length; at++)
+        if (constant_at(indices, row * d->length + at).i !=
+            (lead + offset + at) % d->length - offset)
+            return -1;
+    return lead + offset;
+}
+
+static int64_t fixed_lead(const RingLine *d, const Op *index, int64_t offset) {
+    const Op *counter;
+    const Constant *indices = evaluate(d, index, &counter);
+    return indices && !counter ? lead_of(d, indices, 0, offset) : -1;
+}
+
+// Before the push, its place still has the oldest sample.
+static bool find_age(RingLine *d, const Op *load, bool is_pushed) {
+    Age age;
+    const Constant *indices =
+        first_axis(load)->axis < 0 ? evaluate(d, first_axis(load)->start, &age.counter) : NULL;
+    if (!indices)
+        return false;
+    int64_t rows = indices->type->count / d->length;
+    int32_t *ages = arena_array(d->ir->arena, int32_t, rows);
+    for (int64_t row = 0; row < rows; row++) {
+        int64_t lead = lead_of(d, indices, row, first_axis(load)->offset);
+        if (lead < 0)
+            return false;
+        int64_t trips = (d->direction * (d->lead - lead) + d->length) % d->length;
+        ages[row] = (int32_t)(trips || is_pushed ? trips : d->length);
+    }
+    const Type *type = type_array(d->ir, ELEMENT_I32, 1, &rows);
+    age.table = build_constant(d->ir, constant_array(d->ir, type, ages));
+    *pointer_map_slot(d->arena, &d->ages, load) = arena_copy(d->arena, &age, sizeof age);
+    return true;
+}
+
+static bool find_position(RingLine *d) {
+    IndexInputs inputs = {.budget = MOST_INDEX_OPS};
+    const Op *start = first_axis(d->push)->start;
+    if (!start || !find_inputs(d, start, &inputs) || !inputs.position)
+        return false;
+    d->position = loop_accesses(d->loop, inputs.position->access.variable);
+    const Op *store = vec_last(&d->position->accesses);
+    const Type *type = d->position->variable->type;
+    if (type->rank || !element_is_integer(type->element) || type->element == ELEMENT_U64 ||
+        inputs.position->range.high < d->length - 1 || d->position->accesses.count != 2 ||
+        store->kind != OP_STORE || loop_parent(d->loop, store) != d->loop->loop)
+        return false;
+    int64_t step = fixed_lead(d, store->operands[0], 0);
+    d->direction = step == 1 ? 1 : step == d->length - 1 ? -1 : 0;
+    d->lead = fixed_lead(d, start, first_axis(d->push)->offset);
+    return d->direction && d->lead >= 0;
+}
+
+// A long ring of which little is read, as by an echo, is better left where it is: see rings.h.
+static bool find_ring(RingLine *d) {
+    enum { COPIES_OF_A_RING = 8 };
+    const Type *type = d->used->variable->type;
+    vec_each (access, &d->used->accesses) {
+        if (d->push && (*access)->kind != OP_LOAD)
+            return false;
+        d->push = (*access)->kind != OP_LOAD ? *access : d->push;
+    }
+    if (!d->push || d->push->kind != OP_STORE || loop_parent(d->loop, d->push) != d->loop->loop ||
+        !takes_entries(d->push, 1))
+        return false;
+    d->length = type->dims[0];
+    if (d->length <= 2 || d->length > MOST_EVALUATED || type->count > SAMPLE_ELEMENTS * d->length ||
+        d->used->accesses.count > MOST_ACCESSES ||
+        (loop_elements_accessed(d->loop, d->used) - 2) * (double)d->trips <
+            COPIES_OF_A_RING * (double)type->count ||
+        !find_position(d))
+        return false;
+    bool is_pushed = false;
+    vec_each (access, &d->used->accesses) {
+        is_pushed |= *access == d->push;
+        if (*access != d->push && !find_age(d, *access, is_pushed))
+            return false;
+    }
+    return !feeds_back(d->arena, d->loop, d->used->variable, d->push->operands[0]);
+}
+
+// Building.
+
+static Op *build_plus(const RingLine *d, Builder *builder, Op *value, int64_t more) {
+    return build_binary(builder, OP_ADD, value, build_i32(d, more));
+}
+
+static View sample_at(const RingLine *d, const Variable *array, Op *index) {
+    View view = view_index(d->ir, array->type, 0, 0);
+    view.axes[0].start = index;
+    return view;
+}
+
+// A place of the ring, so many trips after it was `first`.
+static Op *build_place(const RingLine *d, Builder *builder, Op *first, Op *trips) {
+    Op *length = build_i32(d, d->length), *moved = build_binary(builder, OP_REM, trips, length);
+    if (d->direction < 0)
+        moved = build_binary(builder, OP_SUB, length, moved);
+    return build_binary(builder, OP_REM, build_binary(builder, OP_ADD, first, moved), length);
+}
+
+// Copies the ring to the start of the line, or the end of that to the ring.
+static void move_ring(const RingLine *d, Builder builder, Op *position, bool back) {
+    Variable *ring = d->push->access.variable;
+    Op *first = build_plus(d, &builder, position, d->lead);
+    Op *at = build_for(&builder, build_i32(d, 0), build_i32(d, d->length), 1);
+    builder.block = at->blocks;
+    at = build_plus(d, &builder, at, back ? d->trips : 0);
+    View views[] = {sample_at(d, ring, build_place(d, &builder, first, at)),
+                    sample_at(d, d->samples, at)};
+    Variable *arrays[] = {ring, d->samples};
+    build_store(&builder, arrays[!back], &views[!back],
+                build_load(&builder, arrays[back], &views[back]));
+}
+
+static bool is_proven(const RingLine *d, const Op *op) {
+    const Op *counter;
+    const Constant *indices =
+        op->kind == OP_CHECK_INDEX ? evaluate(d, op->operands[0], &counter) : NULL;
+    return indices && range_proves_index(build_constant(d->ir, indices), op->check.last);
+}
+
+typedef struct {
+    Copies copies;
+    Op *trip;
+    Op *position; // in the first trip
+} LineTrip;
+
+static Op *build_read_of_line(const RingLine *d, Builder *builder, LineTrip *t, const Op *load) {
+    View view = *load->access.view;
+    for (ViewAxis *along = view.axes; along < view.axes + view.source_rank; along++)
+        along->start = along->start ? copies_get(&t->copies, along->start) : NULL;
+    const Age *age = pointer_map_get(&d->ages, load);
+    View row = view_index(d->ir, age->table->type, 0, 0);
+    if (age->counter)
+        row.axes[0].start =
+            build_plus(d, builder, copies_get(&t->copies, age->counter), -age->counter->range.low);
+    Op *back = build_view(builder, age->table, &row);
+    view.axes[0] = (ViewAxis){build_binary(builder, OP_SUB, t->trip, back), d->length, 0, -1};
+    return build_load(builder, d->samples, &view);
+}
+
+static void build_unwound(const RingLine *d, Builder builder, LineTrip *t, const Block *block) {
+    vec_each (item, block) {
+        const Op *op = *item;
+        const Variable *variable =
+            op->kind == OP_LOAD || op->kind == OP_STORE ? op->access.variable : NULL;
+        builder.span = op->span;
+        if (op == d->push) {
+            View view = sample_at(d, d->samples, build_plus(d, &builder, t->trip, d->length));
+            build_store(&builder, d->samples, &view,
+                        build_reshape(&builder, copies_get(&t->copies, op->operands[0]),
+                                      view.type->rank, view.type->dims));
+        } else if (variable == d->used->variable) {
+            copies_set(&t->copies, op, build_read_of_line(d, &builder, t, op));
+        } else if (variable == d->position->variable) {
+            copies_set(&t->copies, op,
+                       build_convert(&builder, variable->type->element,
+                                     build_place(d, &builder, t->position, t->trip)));
+        } else if (!is_proven(d, op)) {
+            Op *copy = copy_op(&builder, &t->copies, op);
+            for (int i = 0; i < op_block_count(op); i++) {
+                Builder inside = builder;
+                inside.block = &copy->blocks[i];
+                build_unwound(d, inside, t, &op->blocks[i]);
+            }
+        }
+    }
+}
+
+static void build_loop_on_samples(const RingLine *d, Builder builder, Op *position) {
+    const Op *loop = d->loop->loop;
+    Op *trip = build_for(&builder, build_i32(d, 0), build_i32(d, d->trips), 1);
+    builder.block = trip->blocks;
+    LineTrip t = {{.arena = d->arena}, trip, position};
+    Op *passed = build_binary(&builder, OP_MUL, trip, build_i32(d, loop->step));
+    copies_set(&t.copies, loop, build_binary(&builder, OP_ADD, loop->operands[0], passed));
+    build_unwound(d, builder, &t, &loop->blocks[0]);
+}
+
+// Nothing shows that the position starts inside the ring. If it doesn't, the loop runs as written.
+static void unwind_ring(const RingLine *d, Builder builder, Op *loop) {
+    Variable *variable = d->position->accesses.items[0]->access.variable;
+    Op *given = build_convert(&builder, ELEMENT_I64, build_load(&builder, variable, NULL));
+    Op *inside = build_binary(&builder, OP_MAX, given, build_integer(d->ir, ELEMENT_I64, 0));
+    inside =
+        build_binary(&builder, OP_MIN, inside, build_integer(d->ir, ELEMENT_I64, d->length - 1));
+    Op *is_inside = build_binary(&builder, OP_EQ, given, inside);
+    Op *position = build_convert(&builder, ELEMENT_I32, inside);
+    Builder then = builder;
+    then.block = build_if(&builder, is_inside)->blocks;
+    move_ring(d, then, position, false);
+    build_loop_on_samples(d, then, position);
+    move_ring(d, then, position, true);
+    build_store(&then, variable, NULL,
+                build_convert(&then, variable->type->element,
+                              build_place(d, &then, position, build_i32(d, d->trips))));
+    // With bounds that aren't constants, no later pass spends time on it.
+    loop->operands[1] =
+        build_ternary(&builder, OP_SELECT, is_inside, loop->operands[0], loop->operands[1]);
+    vec_push(d->ir->arena, builder.block, loop);
+}
+
+static bool unwind_loop(Rewriting *rewriting, Op *loop) {
+    Builder builder = rewriting->builder;
+    int64_t trips = constant_trips(loop);
+    if (rewrite_inside(rewriting, loop) || trips < LEAST_TRIPS || trips > MOST_TRIPS ||
+        trips * loop->step > INT32_MAX)
+        return false;
+    const LoopAnalysis *analysis = analyse_loop(rewriting->arena, loop);
+    vec_each (used, &analysis->variables) {
+        RingLine d = {rewriting->arena, builder.ir, analysis, *used, .trips = trips};
+        if (analysis->jumps || analysis->calls_c || !find_ring(&d))
+            continue;
+        Type all = *d.used->variable->type;
+        all.dims[0] += trips;
+        d.samples = build_variable(&builder, d.used->variable->name, ROLE_LOCAL,
+                                   type_array(d.ir, all.element, all.rank, all.dims));
+        unwind_ring(&d, builder, loop);
+        return true;
+    }
+    return false;
+}
+
+bool unwind_rings(Ir *ir, Function *function) {
+    return rewrite_ops(ir, function, unwind_loop, NULL);
+}
