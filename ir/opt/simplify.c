@@ -313,6 +313,42 @@ static Op *simplify_gather(Builder *builder, Op *table, const Op *indices) {
     return build_concat(builder, slices, found, 0);
 }
 
+// `x[first + 3 * iota(N)]` is a slice.
+static Op *simplify_moving_gather(Builder *builder, Op *table, const Op *indices) {
+    if (indices->kind != OP_ADD || !indices->exact || indices->type->rank != 1 ||
+        indices->type->count < 2)
+        return NULL;
+    int side = indices->operands[0]->kind != OP_CONSTANT;
+    const Op *steps = indices->operands[side], *first = indices->operands[!side];
+    if (steps->kind != OP_CONSTANT || first->kind != OP_VIEW || first->operands[0]->type->rank ||
+        steps->range.low < INT32_MIN || steps->range.high > INT32_MAX)
+        return NULL;
+    int64_t offset = constant_at(steps->constant, 0).i;
+    int64_t step = constant_at(steps->constant, 1).i - offset;
+    for (int64_t i = 2; i < steps->type->count; i++)
+        if (constant_at(steps->constant, i).i != offset + i * step)
+            return NULL;
+    if (!step || llabs(step) * (steps->type->count - 1) >= table->type->dims[0])
+        return NULL;
+    View view = view_slice(builder->ir, table->type, 0, offset, steps->type->count, step);
+    view.axes[0].start = first->operands[0];
+    return build_view(builder, table, &view);
+}
+
+// An OP_MMUL widens integers itself, and has faster instructions for narrow ones.
+static Op *simplify_mmul(Builder *builder, const Op *op, Op *const *operands) {
+    Op *factors[] = {operands[1], operands[2]};
+    for (int i = 0; i < 2 && element_is_integer(op->type->element); i++) {
+        Op *source = factors[i]->kind == OP_CONVERT ? factors[i]->operands[0] : factors[i];
+        if (element_is_integer(source->type->element) &&
+            element_holds(factors[i]->type->element, source->type->element))
+            factors[i] = source;
+    }
+    return factors[0] == operands[1] && factors[1] == operands[2]
+               ? NULL
+               : build_mmul(builder, operands[0], factors[0], factors[1], op->order);
+}
+
 // The sum of a list is its entries added one to another, so the list need never exist.
 static Op *simplify_sum_of_list(Builder *builder, const Op *reduce, const Op *list) {
     int axis = reduce->reduce.axis, count = list->operand_count;
@@ -331,22 +367,33 @@ static Op *simplify_sum_of_list(Builder *builder, const Op *reduce, const Op *li
         element_is_float(list->type->element) ? reduce_partials(count, strides[axis]) : 1);
 }
 
-static bool follows_product(const Op *op, int *budget) {
-    for (int i = 0; op_is_elementwise(op->kind) && i < op->operand_count && --*budget > 0; i++)
-        if (follows_product(op->operands[i], budget))
-            return true;
-    return op->kind == OP_MMUL;
+// The OP_MMUL, or the OP_UNFOLD in a product, from which elementwise Ops make a value; or NULL.
+static const Op *product_source(const Op *op, bool in_product, int *budget) {
+    in_product |= op->kind == OP_MUL || op->kind == OP_MAC || op->kind == OP_MSC;
+    for (int i = op->operand_count - 1; op_is_elementwise(op->kind) && i >= 0 && --*budget > 0;
+         i--) {
+        const Op *source = product_source(op->operands[i], in_product, budget);
+        if (source)
+            return source;
+    }
+    return op->kind == OP_MMUL || (op->kind == OP_UNFOLD && in_product) ? op : NULL;
 }
 
 // What is done to a matrix product is done before its rows are reshaped, as to those of a picture.
-// The code generator can then do it while the sums are in registers.
+// The code generator can then do it while the sums are in registers. The same goes for a stencil
+// on a flat array, whose windows can't be read as one row.
 static Op *simplify_reshaped_product(Builder *builder, const Op *op, Op *const *operands) {
     const Type *matrix = NULL;
-    for (int i = 0; op_is_elementwise(op->kind) && i < op->operand_count; i++)
-        if (operands[i]->kind == OP_RESHAPE &&
-            follows_product(operands[i]->operands[0], &(int){32}))
-            matrix = operands[i]->operands[0]->type;
-    if (!matrix || op->type->rank <= 2 || op->type->dims[op->type->rank - 1] != matrix->dims[1])
+    for (int i = 0; op_is_elementwise(op->kind) && i < op->operand_count; i++) {
+        const Op *sums = operands[i]->kind == OP_RESHAPE ? operands[i]->operands[0] : NULL;
+        const Op *source = sums ? product_source(sums, false, &(int){32}) : NULL;
+        int rank = op->type->rank;
+        if (source &&
+            (source->kind == OP_MMUL && rank > 2 ? op->type->dims[rank - 1] == sums->type->dims[1]
+                                                 : rank == 1 && sums->type->rank > 1))
+            matrix = sums->type;
+    }
+    if (!matrix)
         return NULL;
     Op *matrices[3], draft = *op;
     for (int i = 0; i < op->operand_count; i++)
@@ -397,8 +444,11 @@ Op *simplify(Builder *builder, const Op *op, Op *const *operands, const View *vi
         return view && a->kind == OP_CONCAT ? simplify_view_of_concat(builder, a, view) : NULL;
     if (op->kind == OP_GATHER && b) {
         Op *slices = simplify_gather(builder, a, b);
+        slices = slices ? slices : simplify_moving_gather(builder, a, b);
         return slices ? slices : simplify_permutation(builder, a, b);
     }
+    if (op->kind == OP_MMUL)
+        return simplify_mmul(builder, op, operands);
     if (op->kind == OP_REDUCE)
         return simplify_sum_of_list(builder, op, a);
     Op *before_reshape = simplify_reshaped_product(builder, op, operands);

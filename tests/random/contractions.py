@@ -205,7 +205,7 @@ class Contractions(Idioms):
         total = self.program.name("v")
         self.lines.append(f"var {total}: {acc}[{m}, {n}];")
         if choose.chance(0.5):
-            forms = ["{x}", "{x}", "{acc}({x}) - 3", "7 - {acc}({x})",
+            forms = ["{x}", "{acc}({x})", "-{acc}({x})", "{acc}({x}) - 3", "7 - {acc}({x})",
                      "{acc}({x}) + {acc}({x}[0, 1])"]
             a, b = (choose.pick(forms).format(x=x, acc=acc) for x in (a, b))
             self.lines.append(f"{total} = mmul({total} + 1, {a}, {b});")
@@ -314,12 +314,14 @@ class Contractions(Idioms):
                     has_slice = any(sliced in steps for steps in factor.steps)
                     text = f"reverse({text})" if has_slice and reverses != backwards else text
                     zero = choose.pick([""] * 5 + [" - 3", " + 128", " * 3", f" - {wide}({last})"])
-                    texts.append(f"({choose.pick([''] * 9 + ['5 - '])}{wide}({text}){zero})")
+                    texts.append(f"({choose.pick([''] * 9 + ['5 - ', '-'])}{wide}({text}){zero})")
                 self.add_branch(inner, own, texts, [counters.get(axis) for axis in reduced])
                 for _ in range(choose.pick([1] * 9 + [2])):
                     self.add_product(own, wide, *choose.shuffled(texts), sliced in reduced)
             if is_private:
                 self.finish(target, own, last)
+        if choose.chance(0.2):
+            self.lines.append(f"{total.name} = max({total.name}, 1) * 3;")
         return total
 
     def keep_inside(self, loops, index, low, high):
@@ -408,7 +410,10 @@ class Contractions(Idioms):
             with self.loop(count) as n:
                 term = f"{wide}({x}[{n} + {t}]) * {wide}({h}[{t}])"
                 terms = f"[{term} for {t} in 0..{taps}]"
-                if choose.chance(0.5):
+                terms = choose.pick([
+                    terms, terms.replace(f"+ {t}]", f"+ {t} / 4 * 3 + {t} % 4]"),
+                    f"{wide}({x}[{n} + iota({taps})]) * {wide}({h})"])
+                if choose.chance(0.3):
                     terms = self.variable(wide, [taps]).name
                     self.lines.append(f"for {t} in 0..{taps} {{ {terms}[{t}] = {term}; }}")
                 combine = choose.pick(["sum", "sum", "sum", "reduce_max"])

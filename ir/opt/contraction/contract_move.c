@@ -131,7 +131,7 @@ static const Tensor *build_sum(Distribution *d, const Contractions *sum, const T
         axes = axes_union(t, &axes, &c->left->axes);
         axes = axes_union(t, &axes, c->right ? &c->right->axes : &axes);
         Axes parallel = axes_within(t, order, &axes);
-        simplify_factors(t, c);
+        simplify_factors(t, c, d->pass->unit);
         schedules[i] = choose_schedule(t, c, &parallel, d->pass->unit);
         if (schedules[i].kind == SCHEDULE_NONE || is_better_uncopied(d, &schedules[i]))
             return NULL;

@@ -59,13 +59,17 @@ typedef struct {
     int64_t sharers, apart;
 } ContractionSchedule;
 
+// contraction_factors.c
+
+// Takes out of the sum what keeps its integers wide: a `scale`, such as the signs of a complex
+// product; the sign of `zero_point - a`; and bits that it can't reach. For a CPU, a float that is
+// made from each sample of a sliding window is made once.
+void simplify_factors(TensorBuilder *t, Contraction *contraction, VectorUnit unit);
+
 // contraction_schedule.c
 
 // Whether each is unrolled, or so short that later passes would write it out.
 bool are_short(const Axes *axes);
-// Where terms may be regrouped, takes out of the sum what keeps its factors wide: a `scale`, such
-// as the signs of a complex product; the sign of `zero_point - a`; and bits that it can't reach.
-void simplify_factors(TensorBuilder *t, Contraction *contraction);
 // `parallel` is in the order that the result's user would like.
 ContractionSchedule choose_schedule(TensorBuilder *t, const Contraction *contraction,
                                     const Axes *parallel, VectorUnit unit);

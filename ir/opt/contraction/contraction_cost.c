@@ -229,8 +229,7 @@ static bool crosses_lines(const ContractionModel *m, const ContractionSchedule *
     return crosses && !schedule_packs_leaf(s, leaf);
 }
 
-// No more than the elements that a leaf reaches, or than those that it is asked for.
-static double footprint(const Tensor *leaf) {
+double leaf_footprint(const Tensor *leaf) {
     double count = 1;
     for (int i = 0; i < tensor_source(leaf)->rank; i++) {
         Range reach = index_reach(&leaf->indices[i]);
@@ -252,7 +251,7 @@ static double load_cycles(const ContractionModel *m, const ContractionSchedule *
         return LOAD * fmin(1 / (double)(loops ? vectors : min64(vectors, SHARING_ROWS)),
                            shared_by_rows(s, leaf));
     // An array's core picks the samples of overlapping windows on their way into the multiplier.
-    if (stride > 1 && (m->is_cpu || footprint(leaf) >= (double)axes_count(&leaf->axes))) {
+    if (stride > 1 && (m->is_cpu || leaf_footprint(leaf) >= (double)axes_count(&leaf->axes))) {
         if (stride > SHUFFLED_STRIDE)
             return INFINITY;
         // Terms that are written out share the shuffles that take a register apart.
@@ -279,7 +278,7 @@ static double packing_cycles(const ContractionModel *m, const ContractionSchedul
                              const Tensor *leaf) {
     int64_t stride = lane_stride(leaf, &s->columns);
     // Pairs overlap unless the stride is even, and each has a shuffle.
-    double registers = footprint(leaf) * (stride % s->group ? s->group : 1) /
+    double registers = leaf_footprint(leaf) * (stride % s->group ? s->group : 1) /
                        (double)lanes_of(m, s->group > 1 ? ELEMENT_I16 : leaf->element);
     return registers *
            (LOAD + STORE + gather_cycles(m, leaf->element, stride) + (s->group - 1) * LOAD);

@@ -3,7 +3,7 @@
 
 #include "ir/opt/contraction/contraction.h"
 
-enum { LEVEL1_BYTES = 32 << 10 };
+enum { LEVEL1_BYTES = 32 << 10, LEVEL2_BYTES = 256 << 10 };
 
 // A contraction on one target.
 typedef struct {
@@ -32,6 +32,8 @@ int64_t written_count(const Axes *axes);
 // How far apart a leaf has the lanes of a vector along `columns`: 0 if it has one element for all,
 // and 1 if they follow on.
 int64_t lane_stride(const Tensor *leaf, const Axes *columns);
+// No more than the elements that a leaf reaches, or than those that it is asked for.
+double leaf_footprint(const Tensor *leaf);
 // How many of its products one instruction can add to each lane.
 int products_in_a_lane(const ContractionModel *m);
 // Whether an OP_MMUL reads this left factor in place, as runs of neighbours along its `depth`.

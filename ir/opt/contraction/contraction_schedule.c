@@ -14,8 +14,6 @@ enum {
     LEAST_COLUMNS = 8,
     LEAST_DEPTH = 4,
     LONG_AXIS = 16,
-    // Windows that overlap are copied apart. The copy should stay in the second cache.
-    CACHED_BYTES = 256 << 10,
     MOST_COPIED_ELEMENTS = 1 << 22,
     // These bound the code.
     MOST_UNROLLED_DEPTH = 128,
@@ -113,10 +111,11 @@ static double overlapping_bytes(const Tensor *factor, const Axes *outer, const A
                     : 0;
 }
 
-// Loops over the first of `outer` until the copy of `factor` is small. False if it stays huge.
+// Loops over the first of `outer` until the copy of `factor` stays in the second cache. False if it
+// stays huge.
 static bool bound_copy(TensorBuilder *t, ContractionSchedule *s, const Tensor *factor,
                        Axes *outer) {
-    while (outer->count > 1 && overlapping_bytes(factor, outer, &s->reduced) > CACHED_BYTES) {
+    while (outer->count > 1 && overlapping_bytes(factor, outer, &s->reduced) > LEVEL2_BYTES) {
         Axes rest = {.items = outer->items + 1, .count = outer->count - 1};
         if (axes_count(&rest) < LONG_AXIS)
             break;
@@ -355,7 +354,8 @@ static void consider_reduction(ScheduleSearch *search, ContractionSchedule s) {
     vec_each (leaf, &m->leaves)
         follow_on &= llabs(tensor_stride(*leaf, along)) <= 1;
     if (is_written(m, &s) ||
-        (follow_on && along->length >= LEAST_REDUCED_TERMS && !element_is_float(c->element) &&
+        (follow_on && along->length >= LEAST_REDUCED_TERMS / (m->parallel->count ? 4 : 1) &&
+         !element_is_float(c->element) &&
          axes_count(m->parallel) <= MOST_COPIED_ELEMENTS / axes_count(&c->reduced)))
         consider(search, &s);
 }
@@ -417,54 +417,6 @@ static bool may_schedule(const ContractionModel *m) {
     // Partials can't run on from one written sum to the next.
     return c->reduced.count && m->parallel->count + c->reduced.count <= MAX_RANK &&
            (c->order.partials <= 1 || written_count(&c->reduced) == axes_count(&c->reduced));
-}
-
-static void take_scale(TensorBuilder *t, Contraction *c) {
-    for (int i = 0; i < 4 && !c->scale; i++) {
-        const Tensor **factor = i < 2 ? &c->right : &c->left;
-        const Tensor *const *parts = (*factor)->operands;
-        if ((*factor)->kind != OP_MUL || (*factor)->element != c->element ||
-            axes_within(t, &parts[1 - i % 2]->axes, &c->reduced).count)
-            continue;
-        c->scale = parts[1 - i % 2];
-        *factor = parts[i % 2];
-    }
-}
-
-// `p - a` becomes `a - p`, in a sum of the other sign.
-static void turn_difference(TensorBuilder *t, Contraction *c, const Tensor **factor) {
-    const Tensor *const *parts = (*factor)->operands;
-    if ((*factor)->kind != OP_SUB || (*factor)->element != c->element)
-        return;
-    const Tensor *turned = tensor_apply(t, OP_SUB, c->element, parts[1], parts[0], NULL);
-    const Tensor *bare = turned;
-    if (parts[0]->axes.count >= parts[1]->axes.count || !take_offset(t, c, &bare))
-        return;
-    *factor = turned;
-    c->negative = !c->negative;
-}
-
-// Bytes that are added up in 64 bits seldom need more than 32.
-static void narrow_sum(TensorBuilder *t, Contraction *c) {
-    Element left = tensor_narrowest(c->left), right = tensor_narrowest(c->right);
-    int bits = 8 * (element_bytes(left) + element_bytes(right)) - (least_of(left) < 0) -
-               (least_of(right) < 0);
-    if (bits > 30 || axes_count(&c->reduced) > INT32_MAX >> bits)
-        return;
-    c->element = ELEMENT_I32;
-    c->left = tensor_convert(t, c->element, tensor_convert(t, left, tensor_unwidened(c->left)));
-    c->right = tensor_convert(t, c->element, tensor_convert(t, right, tensor_unwidened(c->right)));
-}
-
-void simplify_factors(TensorBuilder *t, Contraction *c) {
-    c->widened = c->element;
-    if (!c->right || !c->reduced.count || keeps_order(t, c->element))
-        return;
-    take_scale(t, c);
-    if (c->element == ELEMENT_I64)
-        narrow_sum(t, c);
-    turn_difference(t, c, &c->left);
-    turn_difference(t, c, &c->right);
 }
 
 // Whether it adds up one factor, and gives the same sums for all entries of some parallel axis, as

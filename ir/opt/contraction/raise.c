@@ -197,8 +197,8 @@ static bool repeats(const Op *op) {
     return op_is_uniform(op) || (op->kind == OP_VIEW && view_repeats(op->access.view));
 }
 
-// Widening an integer, adding its zero point, and setting the signs of a number's parts are worth
-// seeing wherever they were computed.
+// Widening or negating an integer, adding its zero point, and setting the signs of a number's parts
+// are worth seeing wherever they were computed.
 static bool is_adjustment(const Op *op) {
     Element element = op->type->element, from = op->operands[0]->type->element;
     if (op->kind == OP_MUL) {
@@ -208,7 +208,7 @@ static bool is_adjustment(const Op *op) {
     }
     if (!element_is_integer(element) || !element_is_integer(from))
         return false;
-    if (op->kind == OP_CONVERT)
+    if (op->kind == OP_CONVERT || op->kind == OP_NEG)
         return element_holds(element, from);
     for (int side = 0; (op->kind == OP_ADD || op->kind == OP_SUB) && side < 2; side++)
         if (op->operands[side]->kind == OP_CONVERT &&

@@ -4,7 +4,7 @@
 // The terms of a 3 x 3 stencil take two rounds: one for each row, and one for the rows.
 #include "ir/opt/contraction/raise.h"
 
-enum { MOST_TERM_OPS = 64 };
+enum { MOST_TERM_OPS = 64, FEW_ELEMENTS = 64 };
 
 static bool are_parallel(const TensorIndex *a, const TensorIndex *b) {
     Affine gap = a->start;
@@ -25,6 +25,9 @@ static bool is_constant(const Tensor *leaf) {
 }
 
 static bool have_one_source(const Tensor *a, const Tensor *b) {
+    if (is_constant(a) && is_constant(b) && a->array->type == b->array->type &&
+        a->array->type->count <= FEW_ELEMENTS)
+        return constant_equal(a->array->constant, b->array->constant);
     return a->variable == b->variable && a->array == b->array;
 }
 
@@ -39,7 +42,6 @@ bool leaves_equal(const Tensor *a, const Tensor *b) {
 // at most. Small constants may differ freely instead.
 static bool leaves_in_step(const Tensor *first, const Tensor *second, const Tensor *later,
                            int place) {
-    enum { FEW_ELEMENTS = 64 };
     const Type *source = tensor_source(first);
     bool is_shared = have_one_source(first, second) && have_one_source(first, later);
     if (!is_shared && !(is_constant(first) && is_constant(later) && source == later->array->type &&

@@ -275,36 +275,39 @@ static bool raise_addends(SumRaiser *s, Contraction outer, const Addends *addend
 
 static bool raise_addend(SumRaiser *s, Contraction *c, Addend addend, const TensorIndex *at);
 
-// A list of terms that differ by even steps, as `[a[k] * b[k] for k in 0..K]`, is one term.
+// Whether the last reduced axis of `c` runs along a list, such as `[a[k] * b[k] for k in 0..K]`.
+static bool is_list(const SumRaiser *s, const Contraction *c, const Op *op, const TensorIndex *at) {
+    if (op->kind != OP_CONCAT || op->operand_count != op->type->dims[op->axis] ||
+        op->operand_count < LEAST_TERMS || !is_own(s->r, op) || !c->reduced.count)
+        return false;
+    return c->spelling == WRITTEN_REDUCE && s->depth == 1 && at[op->axis].steps.count == 1 &&
+           at[op->axis].steps.items->axis == vec_last(&c->reduced);
+}
+
+// The axes of its entries take the place of that one. False unless they differ by even steps.
 static bool raise_list(SumRaiser *s, Contraction *c, const Op *list, const TensorIndex *at) {
     Raiser *r = s->r;
-    int count = list->operand_count, opened = r->opened.count;
-    if (list->kind != OP_CONCAT || count != list->type->dims[list->axis] || count < LEAST_TERMS ||
-        count > MOST_TERMS || !is_own(r, list) || s->depth >= MOST_NESTED_SUMS)
-        return false;
     TensorIndex *first = arena_copy(r->t.arena, at, (size_t)list->type->rank * sizeof *at);
     first[list->axis] = (TensorIndex){0};
     SumRaiser entries = {.r = r, .depth = s->depth + 1};
-    bool is_plain = true;
-    for (int i = 0; is_plain && i < count; i++) {
+    for (int i = 0; i < list->operand_count; i++) {
         Contraction entry = {.element = c->element, .combine = c->combine};
-        is_plain = raise_addend(&entries, &entry, (Addend){.op = list->operands[i]}, first) &&
-                   entries.terms.count == i + 1 && !vec_last(&entries.terms).reduced.count &&
-                   !vec_last(&entries.terms).negative;
+        if (!raise_addend(&entries, &entry, (Addend){.op = list->operands[i]}, first) ||
+            entries.terms.count != i + 1 || vec_last(&entries.terms).reduced.count ||
+            vec_last(&entries.terms).negative)
+            return false;
     }
-    r->opened.count = opened;
-    Contractions rolled = is_plain ? roll_contractions(&r->t, &entries.terms) : (Contractions){0};
-    if (rolled.count != 1 || rolled.items->reduced.count != 1)
-        return false;
-    Contraction term = *c;
-    TensorAxis *axis = rolled.items->reduced.items[0];
-    term.order.rounding = rolled.items->order.rounding;
-    term.left = tensor_substitute(&r->t, rolled.items->left, axis, &at[list->axis]);
-    term.right = tensor_substitute(&r->t, rolled.items->right, axis, &at[list->axis]);
-    if (!term.left || !term.right != !rolled.items->right)
-        return false;
-    vec_push(r->t.arena, &s->terms, term);
-    return true;
+    Contractions rolled = roll_contractions(&r->t, &entries.terms);
+    c->reduced.count--;
+    vec_each (axis, &rolled.items->reduced) {
+        (*axis)->unrolled = false;
+        vec_push(r->t.arena, &c->reduced, *axis);
+    }
+    c->order.rounding = rolled.items->order.rounding;
+    c->left = rolled.items->left;
+    c->right = rolled.items->right;
+    vec_push(r->t.arena, &s->terms, *c);
+    return rolled.count == 1;
 }
 
 // The product of which `op` is only a view, with `*at` made its indices; or else `op`.
@@ -333,8 +336,8 @@ static bool raise_addend(SumRaiser *s, Contraction *c, Addend addend, const Tens
     }
     while (c->combine == OP_ADD && is_unordered_sum(r, op) && is_own(r, op))
         op = open_reduction(s, c, op, &at);
-    if (raise_list(s, c, op, at))
-        return true;
+    if (is_list(s, c, op, at))
+        return raise_list(s, c, op, at);
     Addends inner = {0};
     if (open_inner_sum(r, c, op, &inner))
         return raise_addends(s, *c, &inner, at);
