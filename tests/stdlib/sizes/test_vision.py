@@ -54,6 +54,8 @@ check_table("vision", [
     Row("resize<768, 1366, 1, 801, 1399>"),
     Row("resize<128, 3984, 4, 269, 1136, CORES = 1>"),
     Row("resize<12, 204, 1, 24, 408>"),
+    Row("resize<3191, 7, 4, 1, 406>", sampled=True),
+    Row("resize<2160, 3840, 4, 1, 1>"),
     Row("remap<96, 100, 3, 201, 199>", sampled=True, setup=inside, cores={"npu2": 4}),
     Row("remap<224, 224>", setup=inside, parts=("npu1", "npu2", "ve2802")),
     Row("warp_affine<99, 101, 3, 300, 499, 1>", sampled=True, cores={"npu2": 4}),
