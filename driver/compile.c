@@ -226,6 +226,10 @@ static void say_phases(Ir *ir, const ArrayProgram *program) {
                 "about %.0f us on reconfiguring, and hands %s over in external memory",
                 program->graph->name, program->device->name, program->phases.count,
                 program_reconfiguration_ns(program) / 1000, counted(ir, bytes, "byte"));
+    Span span;
+    const char *cause = explain_cpu_cut(ir->arena, program, &span);
+    if (cause)
+        report_note(ir->diagnostics, span, "%s", cause);
 }
 
 static void print_parallelism(Compilation *compilation, Plan *plan) {

@@ -49,6 +49,29 @@ Carries find_carries(Arena *arena, const Mapping *mapping) {
     return carries;
 }
 
+const char *explain_cpu_cut(Arena *arena, const ArrayProgram *program, Span *span) {
+    const End *end = program->cpu_end;
+    if (!end)
+        return NULL;
+    const char *device = program->device->name;
+    int alignment = program->device->tiles[TILE_SHIM]->dma.address_alignment;
+    for (const Subgraph *use = end->within; use; use = use->within) {
+        if (use->entry) {
+            *span = use->span;
+            return arena_printf(arena,
+                                "no DMA of %s can move the data of '%s' at these sizes, so the CPU "
+                                "copies it between phases; make its rows multiples of %d bytes",
+                                device, use->name, alignment);
+        }
+    }
+    *span = end->span;
+    return arena_printf(arena,
+                        "no DMA of %s can do a pattern on '%s', so the CPU does it between "
+                        "phases; move runs that start and end at multiples of %d bytes, and pad, "
+                        "slice or transpose in a kernel",
+                        device, end->buffer->name, alignment);
+}
+
 ArrayProgram *program_of_mapping(Arena *arena, const Mapping *mapping) {
     ArrayProgram *program = arena_new(arena, ArrayProgram);
     *program = (ArrayProgram){.device = mapping->device, .graph = mapping->graph};

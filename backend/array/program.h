@@ -45,11 +45,15 @@ typedef struct {
     const Graph *graph;
     VEC(ArrayPhase) phases;
     VEC(const Handover *) handovers;
+    const End *cpu_end; // the first whose pattern the CPU does between phases, or NULL
 } ArrayProgram;
 
 static inline bool program_is_phased(const ArrayProgram *program) {
     return program->phases.count > 1;
 }
+
+// What `cpu_end` costs and what to change, with a place in the user's own source; or NULL.
+const char *explain_cpu_cut(Arena *arena, const ArrayProgram *program, Span *span);
 
 // The program that is one mapping.
 ArrayProgram *program_of_mapping(Arena *arena, const Mapping *mapping);

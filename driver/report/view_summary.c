@@ -120,6 +120,11 @@ static json_t *host_json(const Mapping *mapping) {
                      "copied", buffer_id(copy ? copy->descriptors.items[0].storage->buffer : NULL));
 }
 
+static json_t *reconfiguration_json(const Report *report) {
+    const char *cause = explain_cpu_cut(report->ir->arena, report->program, &(Span){0});
+    return cause ? json_pack("{so}", "cause", text_json(report->ir->arena, cause)) : json_object();
+}
+
 static json_t *load_json(const Report *report, const Load *load) {
     const Mapping *mapping = report->program->phases.items[load->phase].mapping;
     const Estimate *estimate =
@@ -140,7 +145,7 @@ static json_t *load_json(const Report *report, const Load *load) {
         json_object_set_new(entry, "others", single_slots_json(mapping, load->storage));
         break;
     case BOTTLENECK_FEEDBACK: return json_pack("{so}", "id", end_id(load->end));
-    case BOTTLENECK_PHASES: return json_object();
+    case BOTTLENECK_PHASES: return reconfiguration_json(report);
     }
     return entry;
 }

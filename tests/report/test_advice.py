@@ -19,7 +19,7 @@ CASES = [("core", "core", "npu1"), ("type", "type", "npu1"), ("windows", "window
          ("frames", "frames", "npu1"), ("depth", "depth", "npu1"), ("fork", "depth", "npu1"),
          ("spilled", "depth", "generic"), ("room", "room", "npu1"), ("delay", "delay", "npu1"),
          ("cycle", "cycle", "npu1"), ("library", "library", "npu1"),
-         ("batch", "batch", "npu1")]
+         ("batch", "batch", "npu1"), ("align", "align", "npu1")]
 
 
 class AdviceTest(ReportTest):

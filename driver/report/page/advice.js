@@ -176,7 +176,9 @@ function* feedbackAdvice(load) {
         + "Kernels that are joined into one can keep what is fed back as state."];
 }
 
-function* phasesAdvice() {
+function* phasesAdvice(load) {
+    if (load.cause)
+        yield ["align", "Move whole words", `Here ${load.cause}.`];
     yield ["batch", "Use larger frames",
         "Loading takes the same time whatever a phase then does. With several frames' data in one, "
         + "each would bear a part of it."];

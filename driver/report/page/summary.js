@@ -28,8 +28,8 @@ function verdict() {
     const used = `${format.counted(nodes, "node")} on `;
     if (phases.length)
         return [`Fits ${device.name}, in ${phases.length} phases`,
-            `${format.counted(nodes, "node")} take turns on its ${device.cores} cores. The array `
-            + "is reconfigured for each phase, in every iteration."];
+            `${used}its ${device.cores} cores, by turns. The array is reconfigured for each `
+            + "phase, in every iteration."];
     if (device.boundless)
         return [`Fits ${device.name}`, `${used}${format.counted(cores, "core")}. This device has `
             + "no limits; --device chooses a real part."];

@@ -44,15 +44,20 @@ struct CutPlan {
     Sequence sequence;
     CutStep *steps;            // one more than there are groups
     double *starts, *finishes; // scratch, for each group
+    const End *cpu_end;
 };
 
 static int64_t shim_channels(const Device *device) {
     return device->tiles[TILE_SHIM]->channels * __builtin_popcountll(device->shim_dma_columns);
 }
 
+static bool fits_no_tile(const Device *device, const Buffer *buffer) {
+    return type_bytes(buffer->type) > device->tiles[buffer_tile_kind(device)]->memory_bytes;
+}
+
 static bool is_external(const Device *device, const Buffer *buffer) {
     return buffer->kind == BUFFER_PORT
-               ? type_bytes(buffer->type) > device->tiles[buffer_tile_kind(device)]->memory_bytes ||
+               ? fits_no_tile(device, buffer) ||
                      buffer->writers.count + buffer->readers.count >
                          device->tiles[buffer_tile_kind(device)]->channels
                : buffer->kind != BUFFER_SHARED || needs_shims(device, buffer);
@@ -109,35 +114,40 @@ static void measure_group(CutPlan *plan, int place, const double *cycles) {
     }
 }
 
-static bool needs_cpu(Mapper *trial, End *const *ends, int count, bool is_external) {
+// The first that has a pattern which no DMA can do, or NULL.
+static const End *find_cpu_end(Mapper *trial, End *const *ends, int count, bool is_external) {
     for (int i = 0; i < count; i++) {
         const End *end = ends[i];
         bool is_padded = connection_padding(trial, end->connection) > 0;
         PatternErrorKind error = is_padded ? PATTERN_NONE : try_shim_access(trial, end, 0);
         if (error == PATTERN_PART_WORD || error == PATTERN_PADDING || (error && is_external))
-            return true;
+            return end;
     }
-    return false;
+    return NULL;
 }
 
 // The CPU does a pattern that no DMA can, but only between phases. So that buffer's readers come in
 // a later one than its writers.
 static void part_for_cpu(const Mapper *mapper, CutPlan *plan, const Buffer *buffer) {
     const BufferPlaces *places = &plan->sequence.buffers[buffer->id];
+    if (!places->floats || is_callers(buffer))
+        return;
     Arena scratch = {0};
     Mapper trial = *mapper;
     trial.arena = &scratch;
-    bool external = buffer->kind == BUFFER_EXTERNAL;
-    bool parts = places->floats && !is_callers(buffer) &&
-                 (needs_cpu(&trial, buffer->writers.items, buffer->writers.count, external) ||
-                  needs_cpu(&trial, buffer->readers.items, buffer->readers.count, external));
+    bool external = buffer->kind == BUFFER_EXTERNAL || fits_no_tile(plan->device, buffer);
+    const End *cause = find_cpu_end(&trial, buffer->writers.items, buffer->writers.count, external);
+    if (!cause)
+        cause = find_cpu_end(&trial, buffer->readers.items, buffer->readers.count, external);
     arena_free(&scratch);
-    for (int i = 0; parts && i < buffer->readers.count; i++) {
+    for (int i = 0; cause && i < buffer->readers.count; i++) {
         vec_each (end, &buffer->readers.items[i]->connection->destinations) {
             int place = end_place(&plan->sequence, *end);
+            if (place <= places->last_write)
+                continue;
             int *least = &plan->steps[place].least_begin;
-            *least =
-                place > places->last_write ? (int)max64(*least, places->last_write + 1) : *least;
+            *least = (int)max64(*least, places->last_write + 1);
+            plan->cpu_end = plan->cpu_end ? plan->cpu_end : cause;
         }
     }
 }
@@ -270,11 +280,8 @@ const Sequence *planned_sequence(const CutPlan *plan) {
     return &plan->sequence;
 }
 
-bool is_cut_for_cpu(const CutPlan *plan) {
-    for (int i = 0; i < plan->sequence.groups.count; i++)
-        if (plan->steps[i].least_begin)
-            return true;
-    return false;
+const End *planned_cpu_end(const CutPlan *plan) {
+    return plan->cpu_end;
 }
 
 static PhaseRange measure_range(const CutPlan *plan, int begin, int end) {

@@ -9,8 +9,8 @@ typedef struct CutPlan CutPlan;
 // For the sequence that promises the least time.
 const CutPlan *plan_cuts(const Mapper *mapper);
 const Sequence *planned_sequence(const CutPlan *plan);
-// Whether a buffer's pattern forces a cut, however small the graph is.
-bool is_cut_for_cpu(const CutPlan *plan);
+// The first end whose pattern forces a cut, however small the graph is; or NULL.
+const End *planned_cpu_end(const CutPlan *plan);
 // Where the phase that begins at a place should end. If one that ended at `refused` did not fit, it
 // is well before that, or `begin` if nothing is left to try. Else `refused` is 0.
 int next_cut(const CutPlan *plan, int begin, int refused);

@@ -101,7 +101,7 @@ ArrayProgram *map_phases(const Mapper *whole, PhaseFailure *failure) {
         while (end > begin && !(mapping = try_range(&search, begin, end)))
             end = next_cut(plan, begin, end);
         if (!mapping) {
-            failure->is_cut_for_cpu = is_cut_for_cpu(plan);
+            failure->is_cut_for_cpu = planned_cpu_end(plan) != NULL;
             blame_group(whole->ir, &sequence->groups.items[begin], failure);
             return NULL;
         }
@@ -112,7 +112,8 @@ ArrayProgram *map_phases(const Mapper *whole, PhaseFailure *failure) {
     if (mappings.count < 2)
         return NULL;
     ArrayProgram *program = arena_new(whole->arena, ArrayProgram);
-    *program = (ArrayProgram){.device = whole->device, .graph = graph};
+    *program =
+        (ArrayProgram){.device = whole->device, .graph = graph, .cpu_end = planned_cpu_end(plan)};
     Map handovers = {0};
     vec_each (mapping, &mappings)
         add_phase(whole->arena, program, &handovers, *mapping);
