@@ -105,7 +105,9 @@ static Outcome *outcome_for(const Outcomes *outcomes, const Op *op) {
 
 static void store_choice(Builder *builder, const Op *branch, Op *store, Op *const *sides) {
     builder->span = store->span;
-    Op *old = build_load(builder, store->access.variable, store->access.view);
+    Op *old = sides[0] && sides[1]
+                  ? NULL
+                  : build_load(builder, store->access.variable, store->access.view);
     store->operands[0] = build_ternary(builder, OP_SELECT, branch->operands[0],
                                        sides[0] ? sides[0] : old, sides[1] ? sides[1] : old);
     vec_push(builder->ir->arena, builder->block, store);
@@ -175,19 +177,25 @@ static bool chooses_element(const Op *branch) {
             return false;
         stores[side] = vec_last(block);
         vec_each (op, block)
-            if (*op != stores[side] && !is_quick(*op))
+            if (*op != stores[side] && !is_quick(*op) &&
+                !(is_cheap(*op) && element_is_float((*op)->type->element)))
                 return false;
     }
     const Variable *variable = stores[0]->access.variable;
-    for (int i = 0; i < branch->blocks[1].count - 1; i++) {
-        const Op *op = branch->blocks[1].items[i];
-        if (op->kind == OP_LOAD && op->access.variable == variable &&
-            !views_disjoint(op->access.view, stores[0]->access.view))
-            return false;
-    }
     return variable == stores[1]->access.variable && variable->type->rank &&
            !stores[0]->access.view->type->rank && !stores[1]->access.view->type->rank &&
            view_within(stores[0]->access.view, stores[1]->access.view, variable->type, &(View){0});
+}
+
+static void store_one_element(Builder *builder, const Op *branch) {
+    Op *values[2];
+    for (int side = 0; side < 2; side++) {
+        const Block *block = &branch->blocks[side];
+        for (int at = 0; at < block->count - 1; at++)
+            vec_push(builder->ir->arena, builder->block, block->items[at]);
+        values[side] = vec_last(block)->operands[0];
+    }
+    store_choice(builder, branch, vec_last(&branch->blocks[0]), values);
 }
 
 static bool was_just_stored(const Block *block, const Variable *variable) {
@@ -206,7 +214,10 @@ static bool flatten_choice(Rewriting *rewriting, Op *op) {
     if (variable ? sides < 2 && !was_just_stored(rewriting->builder.block, variable)
                  : !chooses_element(op))
         return false;
-    flatten(rewriting, op);
+    if (variable)
+        flatten(rewriting, op);
+    else
+        store_one_element(&rewriting->builder, op);
     return true;
 }
 

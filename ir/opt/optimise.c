@@ -29,7 +29,7 @@
 #include "ir/opt/trim_fill.h"
 
 // Each round works on what the one before left of the nests.
-enum { NORMALISING_ROUNDS = 8, CONTRACTION_ROUNDS = 3, FILL_ROUNDS = 2, MOST_RINGS = 8 };
+enum { NORMALISING_ROUNDS = 8, CONTRACTION_ROUNDS = 3, FILL_ROUNDS = 2 };
 
 // Makes the first kind of change that applies. Each needs the function canonicalised before the
 // next.
@@ -50,6 +50,7 @@ static bool normalise(const Optimiser *o, Function *function) {
     bool has_room = o->unit.registers || o->unit.regroups_floats;
     return normalise_loops(o->ir, function) || peel_sums(o->ir, function) ||
            (has_room && slide_delay_lines(o->ir, function)) ||
+           (o->unit.registers && unwind_rings(o->ir, function)) ||
            vectorise_fills(o->ir, function, o->unit);
 }
 
@@ -104,10 +105,6 @@ static Function *optimise(Optimiser *o, const Function *function, const Constant
 
 // Each of these would keep a loop around its own from running a trip in each lane.
 static Function *finish(Optimiser *o, Function *function) {
-    for (int ring = 0; ring < MOST_RINGS && unwind_rings(o->ir, function); ring++) {
-        function = canonicalise_function(o, function, NULL);
-        rename_locals(o->ir, function);
-    }
     if (straighten_rings(o->ir, function))
         function = optimise(o, function, NULL);
     if (distribute_loops(o->ir, function))
@@ -118,8 +115,10 @@ static Function *finish(Optimiser *o, Function *function) {
         function = optimise(o, function, NULL);
     if (skew_loops(o->ir, function))
         function = canonicalise_function(o, function, NULL);
-    return unroll_scalar_loops(o->ir, function) ? canonicalise_function(o, function, NULL)
-                                                : function;
+    if (!unroll_scalar_loops(o->ir, function))
+        return function;
+    function = canonicalise_function(o, function, NULL);
+    return promote_elements(o->ir, function) ? canonicalise_function(o, function, NULL) : function;
 }
 
 Function *optimised_callee(Optimiser *o, const Function *callee) {

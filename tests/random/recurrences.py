@@ -211,13 +211,14 @@ class Recurrences:
 
     def filter_ring(self):
         pick = self.choose.pick
-        size, total = pick([5, 16, 27, 32]), self.name()
+        size, total = pick([10, 16, 27, 32]), self.name()
         line, at = self.carry("i32", f"[{size}]"), self.name()
         self.carried.append(f"{at}: i32 = {pick([0, 3, size - 1, size * self.faults])};")
         self.ending.append(at)
         read = pick([f"({at} + {size} - j) % {size}", f"({at} + j + 1) % {size}",
-                     f"({at} - j) & {size - 1}", f"({at} + 2 * j) % {size}", f"({at} * j) % {size}",
-                     f"select({at} < j, {at} - j + {size + self.faults}, {at} - j)", "j"])
+                     f"({at} + 2 * j) % {size}",
+                     f"select({at} < j, {at} - j + {size + self.faults}, {at} - j)"] * 4 + [
+                         f"({at} - j) & {size - 1}", f"({at} * j) % {size}", "j"])
         self.lines += self.choose.shuffled([
             pick([f"{at} = ({at} + {pick([1, 1, 2, size - 1])}) % {size};",
                   f"{at} += 1; if {at} == {size} {{ {at} = 0; }}",

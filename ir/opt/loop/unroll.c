@@ -8,6 +8,7 @@
 #include "ir/opt/alias.h"
 #include "ir/opt/loop/loop_analysis.h"
 #include "ir/opt/loop/register_block_analysis.h"
+#include "ir/opt/recurrence/rows.h"
 #include "ir/opt/rewrite.h"
 #include "support/integer.h"
 
@@ -22,6 +23,8 @@ enum {
     MOST_CASES = 4,
     SMALL_BODY_OPS = 12,
     SMALL_GROUP_TRIPS = 8,
+    SHORT_BODY_OPS = 16,
+    SHORT_TRIPS = 16,
 };
 
 typedef struct {
@@ -241,10 +244,14 @@ bool unroll_cases(Arena *arena, Builder builder, const Op *loop) {
     return true;
 }
 
-static bool is_small_and_scalar(Arena *arena, const Op *loop) {
+// The trips to write out together, or 0. LLVM can't vectorise it, and either its own instructions
+// count, or it is short, and what it reads could stay in registers around it.
+static int64_t scalar_group(Arena *arena, const Op *loop, bool is_nested) {
     int64_t trips = constant_trips(loop);
-    if (!trips || trips * loop->step > INT32_MAX || loop->blocks[0].count > SMALL_BODY_OPS)
-        return false;
+    bool is_short = is_nested && trips <= SHORT_TRIPS;
+    if (!trips || trips * loop->step > INT32_MAX ||
+        loop->blocks[0].count > (is_short ? SHORT_BODY_OPS : SMALL_BODY_OPS))
+        return 0;
     const LoopAnalysis *analysis = analyse_loop(arena, loop);
     bool stays = false;
     vec_each (item, &loop->blocks[0]) {
@@ -255,18 +262,23 @@ static bool is_small_and_scalar(Arena *arena, const Op *loop) {
         else if (op->kind == OP_CHECK_INDEX)
             stays = true;
         else if (op->kind > OP_LOAD || op_is_math(op->kind) || op->type->rank)
-            return false;
+            return 0;
     }
-    return stays;
+    if (stays)
+        return loop->blocks[0].count <= SMALL_BODY_OPS ? min64(trips, SMALL_GROUP_TRIPS) : 0;
+    return is_short && is_serial_loop(arena, loop) ? trips : 0;
 }
 
+// The context is the loop around `op`, or NULL.
 static bool unroll_if_scalar(Rewriting *rewriting, Op *op) {
+    const Op *outer = rewriting->context;
+    rewriting->context = op->kind == OP_FOR ? op : rewriting->context;
     rewrite_inside(rewriting, op);
-    bool unrolls = is_small_and_scalar(rewriting->arena, op);
-    if (unrolls)
-        build_groups(rewriting->arena, rewriting->builder, op,
-                     min64(constant_trips(op), SMALL_GROUP_TRIPS));
-    return unrolls;
+    int64_t group =
+        scalar_group(rewriting->arena, op, outer && constant_trips(outer) >= SHORT_TRIPS);
+    if (group)
+        build_groups(rewriting->arena, rewriting->builder, op, group);
+    return group;
 }
 
 bool unroll_scalar_loops(Ir *ir, Function *function) {

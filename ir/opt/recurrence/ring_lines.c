@@ -311,11 +311,22 @@ static void unwind_ring(const RingLine *d, Builder builder, Op *loop) {
     vec_push(d->ir->arena, builder.block, loop);
 }
 
+// A quick test, which spares most loops the analysis.
+static bool may_push(const Op *loop) {
+    bool stores[2] = {0}; // a scalar, and a place that varies
+    for (int at = 0; loop->kind == OP_FOR && at < loop->blocks[0].count; at++) {
+        const Op *op = loop->blocks[0].items[at];
+        if (op->kind == OP_STORE && (op->operand_count > 1 || !op->access.variable->type->rank))
+            stores[op->operand_count > 1] = true;
+    }
+    return stores[0] && stores[1];
+}
+
 static bool unwind_loop(Rewriting *rewriting, Op *loop) {
     Builder builder = rewriting->builder;
     int64_t trips = constant_trips(loop);
-    if (rewrite_inside(rewriting, loop) || trips < LEAST_TRIPS || trips > MOST_TRIPS ||
-        trips * loop->step > INT32_MAX)
+    if (rewrite_inside(rewriting, loop) || !may_push(loop) || trips < LEAST_TRIPS ||
+        trips > MOST_TRIPS || trips * loop->step > INT32_MAX)
         return false;
     const LoopAnalysis *analysis = analyse_loop(rewriting->arena, loop);
     vec_each (used, &analysis->variables) {

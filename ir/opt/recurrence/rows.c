@@ -30,7 +30,7 @@ bool has_narrow_loops(const Block *block) {
 }
 
 // LLVM vectorises a loop that has only totals.
-static bool is_serial(Arena *arena, const Op *loop) {
+bool is_serial_loop(Arena *arena, const Op *loop) {
     if (loop->kind == OP_LOOP)
         return true;
     const LoopAnalysis *analysis = analyse_loop(arena, loop);
@@ -54,7 +54,7 @@ static void count_trips(Arena *arena, const Block *block, double repeats, double
                                         : constant_trips(op) ? constant_trips(op)
                                                              : UNKNOWN_TRIPS);
         if (is_loop && !has_narrow_loops(&op->blocks[0]))
-            trips[is_serial(arena, op)] += all;
+            trips[is_serial_loop(arena, op)] += all;
         for (int i = 0; i < op_block_count(op); i++)
             count_trips(arena, &op->blocks[i], all, trips);
     }

@@ -4,6 +4,8 @@
 
 #include "ir/opt/loop/loop_analysis.h"
 
+// Whether its trips wait for each other, by more than a total of integers.
+bool is_serial_loop(Arena *arena, const Op *loop);
 // Whether much of its time goes to loops whose trips wait for each other, and none works on whole
 // vectors.
 bool has_serial_loops(Arena *arena, const Block *block);
