@@ -211,21 +211,25 @@ class Recurrences:
 
     def filter_ring(self):
         pick = self.choose.pick
-        size, total = pick([10, 16, 27, 32]), self.name()
+        size, total, cursor = pick([10, 16, 27, 32]), self.name(), self.name()
         line, at = self.carry("i32", f"[{size}]"), self.name()
         self.carried.append(f"{at}: i32 = {pick([0, 3, size - 1, size * self.faults])};")
         self.ending.append(at)
         read = pick([f"({at} + {size} - j) % {size}", f"({at} + j + 1) % {size}",
                      f"({at} + 2 * j) % {size}",
                      f"select({at} < j, {at} - j + {size + self.faults}, {at} - j)"] * 4 + [
-                         f"({at} - j) & {size - 1}", f"({at} * j) % {size}", "j"])
+                         f"({at} - j) & {size - 1}", f"({at} * j) % {size}", "j"] + [cursor] * 8)
+        move = pick([f"{cursor} -= 1; if {cursor} < 0 {{ {cursor} = {size - 1 + self.faults}; }}",
+                     f"{cursor} = ({cursor} + {pick([1, 1, 3, 'j'])}) % {size};"])
+        step = self.choose.shuffled([f"{total} += {line}[{read}] * t[j & 15];", move,
+                                     pick(["", "", f"{total} ^= {cursor};"])])
         self.lines += self.choose.shuffled([
             pick([f"{at} = ({at} + {pick([1, 1, 2, size - 1])}) % {size};",
                   f"{at} += 1; if {at} == {size} {{ {at} = 0; }}",
                   f"{at} -= 1; if {at} < 0 {{ {at} = {size - 1}; }}"]),
             f"{line}[{pick([at, f'{at} % {size}'])}] = {self.value()};",
-            f"var {total} = 0; for j in {pick([0, 1])}..{size} {{ "
-            f"{total} += {line}[{read}] * t[j & 15]; }}"])
+            f"var {total} = 0; var {cursor} = {at}; "
+            f"for j in {pick([0, 1])}..{size} {{ {' '.join(step)} }}"])
         self.give(total)
 
     def stages(self):

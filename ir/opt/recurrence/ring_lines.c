@@ -22,6 +22,7 @@ typedef struct {
     Ir *ir;
     const LoopAnalysis *loop;
     const VariableAccesses *used;
+    const int *accesses; // by Variable, in the whole function
     int64_t length, trips;
     const Op *push; // the store of the new sample
     int direction;  // 1 if a sample lies one place above the one before it, and else -1
@@ -43,18 +44,29 @@ static const ViewAxis *first_axis(const Op *access) {
 
 typedef struct {
     const Op *position, *counter; // the load of the one, and an inner loop; or NULL
+    const Op *cursor;             // the load of a variable that this loop moves along the ring
+    bool has_counter;             // it is used for more than to move that
     int budget;
 } IndexInputs;
+
+static bool take_input(const Op **input, const Op *op) {
+    *input = *input ? *input : op;
+    return *input == op;
+}
 
 static bool find_inputs(const RingLine *d, const Op *op, IndexInputs *inputs) {
     if (op->kind == OP_CONSTANT)
         return true;
     if (!loop_contains(d->loop, op) || op == d->loop->loop || op->type->rank || !inputs->budget--)
         return false;
-    if (op->kind == OP_LOAD || op->kind == OP_FOR) {
-        const Op **input = op->kind == OP_LOAD ? &inputs->position : &inputs->counter;
-        *input = *input ? *input : op;
-        return *input == op;
+    inputs->has_counter |= op->kind == OP_FOR;
+    if (op->kind == OP_FOR)
+        return take_input(&inputs->counter, op);
+    if (op->kind == OP_LOAD) {
+        const Op *parent = loop_parent(d->loop, op);
+        return parent == d->loop->loop
+                   ? take_input(&inputs->position, op)
+                   : take_input(&inputs->cursor, op) && take_input(&inputs->counter, parent);
     }
     bool is = op_is_elementwise(op->kind) && !element_is_float(op->type->element);
     for (int i = 0; is && i < op->operand_count; i++)
@@ -86,19 +98,62 @@ static Op *evaluate_from(Builder *builder, Copies *values, const Op *op) {
     return copies_get(values, op);
 }
 
+static bool has_few_trips(const RingLine *d, const Op *inner) {
+    int64_t trips = constant_trips(inner);
+    return trips && inner->step == 1 && trips <= MOST_EVALUATED / d->length;
+}
+
+// For a cursor that starts from the position, and that each trip of an inner loop moves by itself:
+// its value at each position, in a row for each of those trips. Otherwise NULL.
+static Op *evaluate_cursor(const RingLine *d, const Variable *variable) {
+    const VariableAccesses *used = loop_accesses(d->loop, variable);
+    if (variable->type->rank || variable->role != ROLE_LOCAL || used->accesses.count != 3 ||
+        d->accesses[variable->id] != 3)
+        return NULL;
+    const Op *start = used->accesses.items[0], *load = used->accesses.items[1];
+    const Op *move = used->accesses.items[2], *inner = loop_parent(d->loop, load);
+    const Op *position = d->position->accesses.items[0];
+    IndexInputs first = {.budget = MOST_INDEX_OPS}, next = first;
+    if (start->kind != OP_STORE || load->kind != OP_LOAD || move->kind != OP_STORE ||
+        inner == d->loop->loop || !has_few_trips(d, inner) || loop_parent(d->loop, move) != inner ||
+        loop_parent(d->loop, start) != loop_parent(d->loop, inner) ||
+        loop_side(d->loop, start) != loop_side(d->loop, inner) ||
+        !find_inputs(d, start->operands[0], &first) || first.position != position ||
+        first.counter || !find_inputs(d, move->operands[0], &next) || next.cursor != load ||
+        next.position || next.has_counter)
+        return NULL;
+    Builder constants = {.ir = d->ir};
+    int count = (int)constant_trips(inner);
+    Op **rows = arena_array(d->arena, Op *, count);
+    for (int row = 0; row < count; row++) {
+        Copies values = {.arena = d->arena};
+        copies_set(&values, row ? load : position,
+                   row ? rows[row - 1] : build_counts(d, position, 0, d->length, 1));
+        rows[row] = evaluate_from(&constants, &values, (row ? move : start)->operands[0]);
+    }
+    return build_stack(&constants, rows, count, 0);
+}
+
 // The index at each position, in a row for each value of `*counter`. NULL if it has other inputs.
 static const Constant *evaluate(const RingLine *d, const Op *index, const Op **counter) {
     const Op *position = d->position->accesses.items[0];
     IndexInputs inputs = {.budget = MOST_INDEX_OPS};
-    if (!index || !find_inputs(d, index, &inputs) || inputs.position != position)
+    if (!index || !find_inputs(d, index, &inputs) ||
+        (inputs.position ? inputs.position != position : !inputs.cursor))
         return NULL;
     Copies values = {.arena = d->arena};
     copies_set(&values, position, build_counts(d, position, 0, d->length, 1));
     if ((*counter = inputs.counter)) {
-        int64_t trips = constant_trips(*counter);
-        if (!trips || (*counter)->step != 1 || trips > MOST_EVALUATED / d->length)
+        if (!has_few_trips(d, *counter))
             return NULL;
-        copies_set(&values, *counter, build_counts(d, *counter, (*counter)->range.low, trips, 2));
+        copies_set(&values, *counter,
+                   build_counts(d, *counter, (*counter)->range.low, constant_trips(*counter), 2));
+    }
+    if (inputs.cursor) {
+        Op *cursor = evaluate_cursor(d, inputs.cursor->access.variable);
+        if (!cursor)
+            return NULL;
+        copies_set(&values, inputs.cursor, cursor);
     }
     return evaluate_from(&(Builder){.ir = d->ir}, &values, index)->constant;
 }
@@ -236,15 +291,31 @@ typedef struct {
     Op *position; // in the first trip
 } LineTrip;
 
+// The row for the present trip of an inner loop, which may be NULL.
+static View row_of(const RingLine *d, Builder *builder, LineTrip *t, const Op *table,
+                   const Op *inner) {
+    View row = view_index(d->ir, table->type, 0, 0);
+    if (inner)
+        row.axes[0].start =
+            build_plus(d, builder, copies_get(&t->copies, inner), -inner->range.low);
+    return row;
+}
+
+// It is seldom used for anything else, and then nothing is left of it.
+static Op *build_cursor(const RingLine *d, Builder *builder, LineTrip *t, Op *table,
+                        const Op *load) {
+    View entry = row_of(d, builder, t, table, loop_parent(d->loop, load));
+    entry.axes[1] = (ViewAxis){build_place(d, builder, t->position, t->trip), .axis = -1};
+    entry.type = load->type;
+    return build_view(builder, table, &entry);
+}
+
 static Op *build_read_of_line(const RingLine *d, Builder *builder, LineTrip *t, const Op *load) {
     View view = *load->access.view;
     for (ViewAxis *along = view.axes; along < view.axes + view.source_rank; along++)
         along->start = along->start ? copies_get(&t->copies, along->start) : NULL;
     const Age *age = pointer_map_get(&d->ages, load);
-    View row = view_index(d->ir, age->table->type, 0, 0);
-    if (age->counter)
-        row.axes[0].start =
-            build_plus(d, builder, copies_get(&t->copies, age->counter), -age->counter->range.low);
+    View row = row_of(d, builder, t, age->table, age->counter);
     Op *back = build_view(builder, age->table, &row);
     view.axes[0] = (ViewAxis){build_binary(builder, OP_SUB, t->trip, back), d->length, 0, -1};
     return build_load(builder, d->samples, &view);
@@ -256,7 +327,11 @@ static void build_unwound(const RingLine *d, Builder builder, LineTrip *t, const
         const Variable *variable =
             op->kind == OP_LOAD || op->kind == OP_STORE ? op->access.variable : NULL;
         builder.span = op->span;
-        if (op == d->push) {
+        Op *cursor = variable ? evaluate_cursor(d, variable) : NULL;
+        if (cursor) {
+            if (op->kind == OP_LOAD)
+                copies_set(&t->copies, op, build_cursor(d, &builder, t, cursor, op));
+        } else if (op == d->push) {
             View view = sample_at(d, d->samples, build_plus(d, &builder, t->trip, d->length));
             build_store(&builder, d->samples, &view,
                         build_reshape(&builder, copies_get(&t->copies, op->operands[0]),
@@ -330,7 +405,8 @@ static bool unwind_loop(Rewriting *rewriting, Op *loop) {
         return false;
     const LoopAnalysis *analysis = analyse_loop(rewriting->arena, loop);
     vec_each (used, &analysis->variables) {
-        RingLine d = {rewriting->arena, builder.ir, analysis, *used, .trips = trips};
+        RingLine d = {rewriting->arena,   builder.ir,    analysis, *used,
+                      rewriting->context, .trips = trips};
         if (analysis->jumps || analysis->calls_c || !find_ring(&d))
             continue;
         Type all = *d.used->variable->type;
@@ -344,5 +420,5 @@ static bool unwind_loop(Rewriting *rewriting, Op *loop) {
 }
 
 bool unwind_rings(Ir *ir, Function *function) {
-    return rewrite_ops(ir, function, unwind_loop, NULL);
+    return rewrite_ops(ir, function, unwind_loop, (void *)count_accesses(ir->arena, function));
 }
