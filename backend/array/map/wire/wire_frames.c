@@ -54,10 +54,12 @@ static bool takes_any_pattern(const Buffer *buffer) {
     return is_handover(buffer) || buffer->kind == BUFFER_PARAMETER;
 }
 
-// Whether an end may move runs that a DMA can't, by its buffer's kind or shape or by parameters.
+// Whether an end may move runs that a DMA can't, by its buffer's kind or shape, by parameters, or
+// because a firing has less than a word, such as one flag.
 static bool is_ragged(const End *end, int word) {
+    int64_t unit = padded_unit(end->connection);
     return has_odd_rows(end->buffer->type, word) || access_varies(&end->access) ||
-           takes_any_pattern(end->buffer);
+           takes_any_pattern(end->buffer) || (unit && unit < word);
 }
 
 // Of the caller's frames it copies runs: picking single elements is work for a kernel.
