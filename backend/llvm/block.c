@@ -77,6 +77,10 @@ static LLVMValueRef compute_scalar(Lifetimes *lifetimes, const Op *op) {
         return emitter->phases[op->access.variable->id];
     if (op->kind == OP_LAST)
         return scalar_of(emitter, op);
+    // A counter is an i64 already, and LLVM can't always see that it fits an i32.
+    if (op->kind == OP_CONVERT && op->type->element == ELEMENT_I64 &&
+        op->operands[0]->kind == OP_FOR)
+        return emitter->code.indices[op->operands[0]->id];
     if (op_is_elementwise(op->kind)) {
         LLVMValueRef operands[3] = {0};
         for (int i = 0; i < op->operand_count; i++)
@@ -146,16 +150,49 @@ static void emit_if(Emitter *emitter, const Op *op, const Exits *exits) {
     code_enter(code, after);
 }
 
+// A loop that threads share.
+typedef struct {
+    ArrayPlace *variables;     // their places outside it; NULL if it isn't shared
+    CountedLoop parts;         // with a pivot: the trips before it, its own, and those after it
+    LLVMBasicBlockRef on_part; // where each of those ends; NULL without a pivot
+} SharedTrips;
+
+// Narrows the bounds to each part in turn, and passes over those that are empty.
+static void begin_parts(Emitter *emitter, const Op *pivot, LLVMValueRef *bounds,
+                        SharedTrips *shared) {
+    const Code *code = &emitter->code;
+    LLVMBuilderRef builder = code->builder;
+    LLVMValueRef at = arithmetic_convert(code, ELEMENT_I64, ELEMENT_I32, scalar_of(emitter, pivot));
+    shared->parts = code_loop_begin(code, code_i64(code, 0));
+    shared->on_part = code_block(code, "part");
+    LLVMValueRef part = shared->parts.counter;
+    for (int i = 0; i < 2; i++) {
+        LLVMValueRef cut =
+            LLVMBuildAdd(builder, at, LLVMBuildAdd(builder, part, code_i64(code, i - 1), ""), "");
+        LLVMValueRef is_cut = LLVMBuildAnd(
+            builder, LLVMBuildICmp(builder, LLVMIntNE, part, code_i64(code, 2L * i), ""),
+            LLVMBuildICmp(builder, i ? LLVMIntSLT : LLVMIntSGT, cut, bounds[i], ""), "");
+        bounds[i] = LLVMBuildSelect(builder, is_cut, cut, bounds[i], "");
+    }
+    LLVMBasicBlockRef runs = code_block(code, "for");
+    LLVMBuildCondBr(builder, LLVMBuildICmp(builder, LLVMIntSLT, bounds[0], bounds[1], ""), runs,
+                    shared->on_part);
+    code_enter(code, runs);
+}
+
 // If threads should share the loop, narrows its bounds to one thread's trips, and gives that its
-// own private variables. Gives the places that all variables had before, or else NULL.
-static ArrayPlace *begin_sharing(Emitter *emitter, const Op *op, LLVMValueRef *bounds) {
+// own private variables.
+static SharedTrips begin_sharing(Emitter *emitter, const Op *op, LLVMValueRef *bounds) {
     const Code *code = &emitter->code;
     const Function *function = emitter->builder.function;
     double likely = likely_trips(op), nanoseconds = op_nanoseconds(&code->module->work, op);
-    PrivateVariables privates = {0};
+    TripSharing sharing = {0};
     if (!parallel_pays(emitter, likely, nanoseconds) ||
-        !trips_are_independent(code->arena, function, op, &privates))
-        return NULL;
+        !trips_are_independent(code->arena, function, op, &sharing))
+        return (SharedTrips){0};
+    SharedTrips shared = {.variables = emitter->variables};
+    if (sharing.pivot)
+        begin_parts(emitter, sharing.pivot, bounds, &shared);
     LLVMBuilderRef builder = code->builder;
     LLVMValueRef step = code_i64(code, op->step), first = bounds[0];
     LLVMValueRef length = LLVMBuildSub(builder, bounds[1], first, "");
@@ -166,13 +203,24 @@ static ArrayPlace *begin_sharing(Emitter *emitter, const Op *op, LLVMValueRef *b
         bounds[i] = LLVMBuildNSWAdd(
             builder, first, LLVMBuildNSWMul(builder, i ? loop->end : loop->begin, step, ""), "");
 
-    ArrayPlace *shared = emitter->variables;
-    emitter->variables =
-        arena_copy(emitter->arena, shared, (size_t)function->variables.count * sizeof *shared);
-    vec_each (variable, &privates)
-        emitter->variables[(*variable)->id] = emitter_allocate(
-            emitter, (*variable)->type, NULL, !shared[(*variable)->id].memref->in_registers);
+    emitter->variables = arena_copy(emitter->arena, shared.variables,
+                                    (size_t)function->variables.count * sizeof(ArrayPlace));
+    vec_each (variable, &sharing.privates)
+        emitter->variables[(*variable)->id] =
+            emitter_allocate(emitter, (*variable)->type, NULL,
+                             !shared.variables[(*variable)->id].memref->in_registers);
     return shared;
+}
+
+static void end_sharing(Emitter *emitter, const SharedTrips *shared) {
+    const Code *code = &emitter->code;
+    parallel_end(emitter);
+    emitter->variables = shared->variables;
+    if (!shared->on_part)
+        return;
+    LLVMBuildBr(code->builder, shared->on_part);
+    code_enter(code, shared->on_part);
+    code_loop_end(code, &shared->parts, 1, code_i64(code, 3));
 }
 
 static void emit_loop(Emitter *emitter, const Op *op, const Exits *outer) {
@@ -196,7 +244,7 @@ static void emit_loop(Emitter *emitter, const Op *op, const Exits *outer) {
                         LLVMBuildICmp(code->builder, LLVMIntSLT, bounds[0], bounds[1], ""), runs,
                         exits.on_break);
         code_enter(code, runs);
-        ArrayPlace *shared = begin_sharing(emitter, op, bounds);
+        SharedTrips shared = begin_sharing(emitter, op, bounds);
         CountedLoop loop = code_loop_begin(code, bounds[0]);
         emitter_value(emitter, op)->scalar =
             arithmetic_convert(code, ELEMENT_I32, ELEMENT_I64, loop.counter);
@@ -207,10 +255,8 @@ static void emit_loop(Emitter *emitter, const Op *op, const Exits *outer) {
         debug_locate(code, op->span);
         slides_end(&emitter->code);
         code_loop_end(code, &loop, op->step, bounds[1]);
-        if (shared) {
-            parallel_end(emitter);
-            emitter->variables = shared;
-        }
+        if (shared.variables)
+            end_sharing(emitter, &shared);
         LLVMBuildBr(code->builder, exits.on_break);
     }
     remarks_leave(code);

@@ -11,9 +11,15 @@
 // Both of these schedulers take cubic time on a long block of loads and stores, as unrolling gives.
 // The one after register allocation gains nothing on a CPU that reorders instructions itself.
 // GlobalISel, which -O0 would use on AArch64, can loop for ever on vectors of odd lengths.
-static const char *const LLVM_OPTIONS[] = {"aiec", "-post-RA-scheduler=false",
-                                           "-enable-post-misched=false",
-                                           "-dag-maps-huge-region=128", "-global-isel=false"};
+static const char *const LLVM_OPTIONS[] = {
+    "aiec",
+    "-post-RA-scheduler=false",
+    "-enable-post-misched=false",
+    "-dag-maps-huge-region=128",
+    "-global-isel=false",
+    // One test of overlaps for all rows fails where each row's own would pass, as in elimination.
+    "-hoist-runtime-checks=false",
+};
 
 // Copies and frees a message of LLVM's.
 static const char *take_message(Arena *arena, char *message) {

@@ -42,10 +42,13 @@ static double path_of_block(PathFinder *finder, const Function *function, const 
                      path_of_block(finder, function, &op->blocks[1]));
         } else if (op_block_count(op)) {
             double trips = likely_trips(op), each = path_of_block(finder, function, &op->blocks[0]);
-            path +=
-                trips_are_independent(finder->estimator.arena, function, op, &(PrivateVariables){0})
-                    ? path_of_parts(cpu, work, trips, each)
-                    : trips * each;
+            TripSharing sharing = {0};
+            if (!trips_are_independent(finder->estimator.arena, function, op, &sharing))
+                path += trips * each;
+            else if (sharing.pivot)
+                path += 2 * path_of_parts(cpu, work / 2, trips / 2, each) + each;
+            else
+                path += path_of_parts(cpu, work, trips, each);
         } else if (!type || !type->rank) {
             path += work;
         } else {

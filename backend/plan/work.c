@@ -1,10 +1,15 @@
 // Counts the vector operations of a function.
 #include "backend/plan/work.h"
 
+#include "ir/affine.h"
+
 #include <math.h>
 
 // Turns, for a loop whose bounds say little.
 enum { UNKNOWN_TURNS = 64, MOST_KNOWN_TURNS = 1 << 24 };
+
+// Operations for each vector of a variable that is_large().
+enum { LARGE_LOAD = 2, LARGE_STORE = 4 };
 
 // Keeps products of nested loops finite.
 static const double MOST_OPERATIONS = 1e15;
@@ -16,12 +21,40 @@ static double vectors_in(const WorkEstimator *estimator, const Type *type) {
     return ceil((double)type_bytes(type) / estimator->cpu->vector_bytes);
 }
 
+// Whether it moves an array that outgrows the first cache.
+static bool is_large(const WorkEstimator *estimator, const Op *access) {
+    return access->access.view->type->rank &&
+           type_bytes(access->access.variable->type) > estimator->cpu->level1_bytes;
+}
+
+// A broadcast reads its elements once. Runs that are shorter than a register take several.
+static double vectors_moved(const WorkEstimator *estimator, const Op *access) {
+    enum { SCATTERED = 4 };
+    const View *view = access->access.view;
+    const Type *source = access->access.variable->type;
+    double bytes = element_bytes(source->element), run = bytes, stride = bytes;
+    for (int axis = view->source_rank - 1; axis >= 0; axis--) {
+        const ViewAxis *along = &view->axes[axis];
+        double count = along->axis < 0 ? 1 : (double)view->type->dims[along->axis];
+        run *= run == stride * fabs((double)along->step) ? count : 1;
+        bytes *= count;
+        stride *= (double)source->dims[axis];
+    }
+    int vector_bytes = estimator->cpu->vector_bytes;
+    return ceil(bytes / vector_bytes) * (run < fmin(bytes, vector_bytes) ? SCATTERED : 1);
+}
+
 double likely_trips(const Op *loop) {
     if (loop->kind == OP_LOOP)
         return UNKNOWN_TURNS;
     double turns = ((double)loop->operands[1]->range.high - (double)loop->operands[0]->range.low) /
                    (double)loop->step;
-    return turns > MOST_KNOWN_TURNS ? UNKNOWN_TURNS : fmax(turns, 0);
+    bool is_triangular =
+        loop->operands[0]->kind != OP_CONSTANT || loop->operands[1]->kind != OP_CONSTANT;
+    int64_t length;
+    if (affine_difference(loop->operands[1], loop->operands[0], &length))
+        return fmax((double)length / (double)loop->step, 0);
+    return turns > MOST_KNOWN_TURNS ? UNKNOWN_TURNS : fmax(is_triangular ? turns / 2 : turns, 0);
 }
 
 static double count_op(WorkEstimator *estimator, const Op *op) {
@@ -29,8 +62,8 @@ static double count_op(WorkEstimator *estimator, const Op *op) {
     case OP_VIEW:
     case OP_RESHAPE:
     case OP_UNFOLD:
-    case OP_REPACK:
-    case OP_LOAD: return 0;
+    case OP_REPACK: return 0;
+    case OP_LOAD: return is_large(estimator, op) ? LARGE_LOAD * vectors_moved(estimator, op) : 0;
     case OP_CALL: return count_function(estimator, op->callee);
     case OP_IF:
         return fmax(branch_is_unlikely(op) ? 0 : count_block(estimator, &op->blocks[0]),
@@ -50,6 +83,8 @@ static double count_op(WorkEstimator *estimator, const Op *op) {
     case OP_SQRT: return 8 * vectors_in(estimator, op->type);
     // What goes to a small local mostly stays in registers.
     case OP_STORE:
+        if (is_large(estimator, op))
+            return LARGE_STORE * vectors_moved(estimator, op);
         return op->access.variable->role == ROLE_LOCAL &&
                        vectors_in(estimator, op->access.variable->type) <=
                            estimator->cpu->vector_registers

@@ -15,11 +15,13 @@ from divergence import write_divergence
 from graphs import CHAINS, HAZARDS, write_program
 from recurrences import write_recurrences
 from runner.ways import PARTS
+from triangles import write_triangles
 from ways import Trials, optimised_way_of, way_of
 
 BATCH = 200
 # Among every 25 seeds, those whose program is a single kernel of one kind.
-SINGLE = {7: write_stencil, 18: write_divergence, 11: write_recurrences, 23: write_recurrences}
+SINGLE = {7: write_stencil, 18: write_divergence, 11: write_recurrences, 23: write_recurrences,
+          13: write_triangles}
 
 
 class Mix(NamedTuple):
@@ -38,6 +40,7 @@ PHASES = Mix(write_program, lambda seed: way_of(12 * seed + 10))
 OPTIMISER = Mix(partial(write_program, styles=[HAZARDS]), optimised_way_of)
 BORDERS = Mix(write_stencil, optimised_way_of)
 DIVERGENCE = Mix(write_divergence, optimised_way_of)
+TRIANGLES = Mix(write_triangles, optimised_way_of)
 RECURRENCES = Mix(write_recurrences, optimised_way_of)
 
 
@@ -104,10 +107,12 @@ def main():
                         help="only loops whose trips go different ways, at -O2")
     parser.add_argument("--recurrences", action="store_true",
                         help="only loops that carry values from sample to sample, at -O2")
+    parser.add_argument("--triangles", action="store_true",
+                        help="only nests that update a matrix in place, at -O2")
     options = parser.parse_args()
     mix = OPTIMISER if options.optimiser else PHASES if options.phases else EVERYTHING
     mix = BORDERS if options.borders else DIVERGENCE if options.divergence else mix
-    mix = RECURRENCES if options.recurrences else mix
+    mix = RECURRENCES if options.recurrences else TRIANGLES if options.triangles else mix
     if options.show:
         print(mix.writer(options.first)(Choices(options.first)), end="")
         return False

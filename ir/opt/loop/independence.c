@@ -202,8 +202,39 @@ static bool listed_indices_differ(const Function *function, const LoopAnalysis *
     return differ;
 }
 
+// The value that an access has for its index along an axis, or NULL.
+static const Op *plain_index(const Op *access, int axis) {
+    const ViewAxis *along = &access->access.view->axes[axis];
+    Affine sum = affine_of(along->start);
+    bool is_plain = along->axis < 0 && sum.offset == -along->offset && sum.count == 1 &&
+                    sum.terms[0].scale == 1 && sum.terms[0].value->type->element == ELEMENT_I32;
+    return is_plain ? sum.terms[0].value : NULL;
+}
+
+// Whether each trip keeps to its own entry of some axis, but for loading that of the pivot.
+static bool find_pivot(const LoopAnalysis *analysis, const VariableAccesses *used,
+                       const Op **pivot) {
+    for (int axis = 0; analysis->loop->step == 1 && axis < used->variable->type->rank; axis++) {
+        const Op *found = *pivot;
+        bool fits = true;
+        vec_each (access, &used->accesses) {
+            const Op *index = plain_index(*access, axis);
+            if (index == analysis->loop)
+                continue;
+            found = found ? found : index;
+            fits &= index && index == found && (*access)->kind == OP_LOAD &&
+                    !loop_contains(analysis, index);
+        }
+        if (fits) {
+            *pivot = found;
+            return true;
+        }
+    }
+    return false;
+}
+
 bool trips_are_independent(Arena *arena, const Function *function, const Op *loop,
-                           PrivateVariables *privates) {
+                           TripSharing *sharing) {
     if (loop->kind != OP_FOR || is_sequential(&loop->blocks[0], false))
         return false;
     const LoopAnalysis *analysis = analyse_loop(arena, loop);
@@ -215,14 +246,15 @@ bool trips_are_independent(Arena *arena, const Function *function, const Op *loo
             continue;
         if (variable->role == ROLE_LOCAL && !is_loaded_outside(&function->body, loop, variable) &&
             trips_write_first(arena, loop, variable))
-            vec_push(arena, privates, variable);
+            vec_push(arena, &sharing->privates, variable);
         else if (used->accesses.count > MOST_ACCESSES)
             return false;
         else if (loop_carried_dependence(analysis, used))
             vec_push(arena, &unproved, used);
     }
     vec_each (used, &unproved)
-        if (!listed_indices_differ(function, analysis, *used))
+        if (!find_pivot(analysis, *used, &sharing->pivot) &&
+            !listed_indices_differ(function, analysis, *used))
             return false;
     return true;
 }

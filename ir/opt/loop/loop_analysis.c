@@ -289,12 +289,15 @@ int64_t movement_step(const IndexMovement *movement, const Op *loop) {
     return 0;
 }
 
+bool loop_index_is_fixed(const LoopAnalysis *analysis, const Op *start) {
+    IndexMovement movement = loop_index_movement(analysis, start);
+    return !movement.count && movement.rest == VARIANCE_INVARIANT;
+}
+
 bool loop_view_is_fixed(const LoopAnalysis *analysis, const View *view) {
-    for (int axis = 0; axis < view->source_rank; axis++) {
-        IndexMovement movement = loop_index_movement(analysis, view->axes[axis].start);
-        if (movement.count || movement.rest != VARIANCE_INVARIANT)
+    for (int axis = 0; axis < view->source_rank; axis++)
+        if (!loop_index_is_fixed(analysis, view->axes[axis].start))
             return false;
-    }
     return true;
 }
 
@@ -335,24 +338,90 @@ static bool find_footprint(const LoopAnalysis *analysis, const View *view, int a
     return f->scale;
 }
 
-// All that it may pick along an axis, in any trip.
-static Range whole_reach(const View *view, int axis) {
+static const int64_t UNBOUNDED = INT64_MAX / 4;
+
+// The most that a sum may be. A counter is also below the end of its loop, and not below its
+// beginning, so `j - i` is negative inside `for j in 0..i`.
+static int64_t upper_bound(Affine sum, int depth) {
+    enum { LARGEST_SCALE = 1 << 24, DEEPEST = 3 };
+    if (sum.offset != (int32_t)sum.offset)
+        return UNBOUNDED;
+    int64_t bound = sum.offset;
+    for (const AffineTerm *term = sum.terms; term < sum.terms + sum.count; term++) {
+        if (!fits_i32(term->value) || term->scale > LARGEST_SCALE || term->scale < -LARGEST_SCALE)
+            return UNBOUNDED;
+        bound += term->scale * (term->scale > 0 ? term->value->range.high : term->value->range.low);
+    }
+    for (int i = 0; sum.count > 1 && depth < DEEPEST && i < sum.count; i++) {
+        AffineTerm term = sum.terms[i];
+        if (term.value->kind != OP_FOR || term.value->operands[term.scale > 0]->kind == OP_CONSTANT)
+            continue;
+        Affine limit = affine_of(term.value->operands[term.scale > 0]), other = sum;
+        if (affine_add(&limit, &(Affine){-(term.scale > 0), 1, {{term.value, -1}}}, 1) &&
+            affine_add(&other, &limit, term.scale))
+            bound = min64(bound, upper_bound(other, depth + 1));
+    }
+    return bound;
+}
+
+// How far beyond `origin`, which may be NULL, a view picks along an axis.
+static Range reach_from(const View *view, int axis, const Op *origin) {
     const Op *start = view->axes[axis].start;
-    Range extent = view_extent(view, axis), own = start ? start->range : (Range){0, 0};
-    return !start || fits_i32(start) ? (Range){own.low + extent.low, own.high + extent.high}
-                                     : (Range){INT64_MIN, INT64_MAX};
+    Range extent = view_extent(view, axis);
+    if (start && !origin && fits_i32(start))
+        return (Range){start->range.low + extent.low, start->range.high + extent.high};
+    Affine ahead = affine_of(start), from = affine_of(origin), behind = {0};
+    if (!affine_add(&ahead, &from, -1) || !affine_add(&behind, &ahead, -1))
+        return (Range){-UNBOUNDED, UNBOUNDED};
+    return (Range){extent.low - upper_bound(behind, 0), extent.high + upper_bound(ahead, 0)};
+}
+
+static bool are_apart(const View *a, const View *b, int axis, const Op *origin) {
+    Range left = reach_from(a, axis, origin), right = reach_from(b, axis, origin);
+    return left.high < right.low || right.high < left.low;
+}
+
+// Whether a branch around `op` has found that a sum is not 0.
+static bool is_ruled_out(const LoopAnalysis *analysis, const Op *op, const Affine *sum) {
+    for (const Op *around; (around = loop_parent(analysis, op)); op = around) {
+        const Op *test = around->kind == OP_IF ? around->operands[0] : around;
+        if (test->kind != (loop_side(analysis, op) ? OP_EQ : OP_NE) ||
+            test->operands[0]->type->element != ELEMENT_I32)
+            continue;
+        for (int side = 0; side < 2; side++) {
+            Affine rest = affine_of(test->operands[side]), right = affine_of(test->operands[!side]);
+            if (affine_add(&rest, &right, -1) && affine_add(&rest, sum, -1) && !rest.count &&
+                !rest.offset)
+                return true;
+        }
+    }
+    return false;
+}
+
+// Whether `a` never picks the part of an axis that `b` always does: it keeps to one side of it, as
+// `i in k + 1..N` does of row k; or steps over it, as `1 - t` does of `t`; or tests for it.
+static bool avoids(const LoopAnalysis *analysis, const Op *a, const Op *b, int axis) {
+    const ViewAxis *own = &a->access.view->axes[axis], *fixed = &b->access.view->axes[axis];
+    if (!fixed->start || !loop_index_is_fixed(analysis, fixed->start))
+        return false;
+    if (are_apart(a->access.view, b->access.view, axis, fixed->start))
+        return true;
+    Affine gap = affine_of(own->start), other = affine_of(fixed->start);
+    if (own->axis >= 0 || fixed->axis >= 0 || !affine_add(&gap, &other, -1) ||
+        !checked_add(gap.offset, own->offset - fixed->offset, &gap.offset))
+        return false;
+    int64_t stride = 0;
+    for (int i = 0; i < gap.count; i++)
+        stride = gcd64(stride, max64(gap.terms[i].scale, -gap.terms[i].scale));
+    return (stride && gap.offset % stride) || is_ruled_out(analysis, a, &gap);
 }
 
 // Whether some axis keeps what `a` picks in one trip from what `b` picks in any other. Along it,
 // the two move in step, and no entry of one is a whole number of steps from an entry of the other:
 // `x[2 * i]` and `x[2 * i + 1]` never meet, and `x[4 * i + j]` for j up to 3 meets only itself.
-// Or they keep to different parts of it.
-static bool other_trips_miss(const LoopAnalysis *analysis, const View *a, const View *b) {
+static bool move_in_step(const LoopAnalysis *analysis, const View *a, const View *b) {
     const Op *loop = analysis->loop;
     for (int axis = 0; axis < a->source_rank; axis++) {
-        Range left = whole_reach(a, axis), right = whole_reach(b, axis);
-        if (left.high < right.low || right.high < left.low)
-            return true;
         Footprint first, second;
         Range gap;
         if (!find_footprint(analysis, a, axis, &first) ||
@@ -373,13 +442,33 @@ static bool other_trips_miss(const LoopAnalysis *analysis, const View *a, const 
     return false;
 }
 
+// Each axis also bounds how far apart two trips may be that meet. With j up to i, one axis of
+// `x[i, j]` and `x[j, i]` rules out the earlier trips, and the other the later ones.
+static bool other_trips_miss(const LoopAnalysis *analysis, const Op *a, const Op *b) {
+    const View *first = a->access.view, *second = b->access.view;
+    if (move_in_step(analysis, first, second))
+        return true;
+    Range distance = {-UNBOUNDED, UNBOUNDED};
+    for (int axis = 0; axis < first->source_rank; axis++) {
+        if (are_apart(first, second, axis, NULL) || avoids(analysis, a, b, axis) ||
+            avoids(analysis, b, a, axis))
+            return true;
+        if (analysis->loop->kind != OP_FOR)
+            continue;
+        Range left = reach_from(first, axis, analysis->loop);
+        Range right = reach_from(second, axis, analysis->loop);
+        distance.low = max64(distance.low, right.low - left.high);
+        distance.high = min64(distance.high, right.high - left.low);
+    }
+    return distance.low >= 0 && distance.high <= 0;
+}
+
 const Op *loop_carried_dependence(const LoopAnalysis *analysis, const VariableAccesses *variable) {
     vec_each (store, &variable->accesses) {
         if ((*store)->kind == OP_LOAD)
             continue;
         vec_each (access, &variable->accesses)
-            if (analysis->calls_c ||
-                !other_trips_miss(analysis, (*store)->access.view, (*access)->access.view))
+            if (analysis->calls_c || !other_trips_miss(analysis, *store, *access))
                 return *store;
     }
     return NULL;

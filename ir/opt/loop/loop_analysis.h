@@ -103,5 +103,6 @@ typedef struct {
 IndexMovement loop_index_movement(const LoopAnalysis *analysis, const Op *start);
 // 0 if the counter of `loop` is not in it.
 int64_t movement_step(const IndexMovement *movement, const Op *loop);
+bool loop_index_is_fixed(const LoopAnalysis *analysis, const Op *start);
 // Whether it picks the same elements throughout.
 bool loop_view_is_fixed(const LoopAnalysis *analysis, const View *view);

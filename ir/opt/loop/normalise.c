@@ -196,6 +196,60 @@ static void settle(const Builder *builder, Op *test, bool holds) {
 }
 
 // Of `while k < L && k <= n`, one test gives the trips and the other stays, as a `break`.
+static bool checks_in_each_trip(const Op *loop, const Op *index) {
+    vec_each (op, &loop->blocks[0])
+        if ((*op)->kind == OP_CHECK_INDEX && (*op)->operands[0] == index &&
+            (*op)->check.last < INT32_MAX - 1)
+            return true;
+    return false;
+}
+
+// A falling variable is the complement of a rising counter, and the other way round.
+static Op *build_rising(Builder *builder, Op *value, bool rises) {
+    return rises ? value : build_binary(builder, OP_SUB, number(builder, -1), value);
+}
+
+// The same for a variable that steps by one, where only one of its two ends is a constant. With
+// neither, the vectoriser could no longer run trips of a loop around it in step.
+static bool count_to_limit(Builder builder, const LoopAnalysis *loop, const Op *branch, int side) {
+    const Op *test = branch->operands[0], *load = test->operands[side];
+    const Op *limit = test->operands[!side];
+    if ((test->kind != OP_LT && test->kind != OP_LE) || load->kind != OP_LOAD ||
+        load->type->element != ELEMENT_I32 || !loop_contains(loop, load) ||
+        loop_variance(loop, limit) != VARIANCE_INVARIANT)
+        return false;
+    const VariableAccesses *used = loop_accesses(loop, load->access.variable);
+    bool holds = !branch->blocks[0].count, rises = side != holds;
+    bool includes = (test->kind == OP_LE) == holds;
+    const Op *first = last_stored(builder.block, used->variable);
+    if (induction_step(loop, used) != (rises ? 1 : -1) || !first ||
+        (first->kind == OP_CONSTANT) == (limit->kind == OP_CONSTANT))
+        return false;
+    // It would wrap round at the last i32, unless a check stops the run before that.
+    bool may_wrap = rises ? limit->range.high == INT32_MAX : limit->range.low == INT32_MIN;
+    bool begins_last = rises ? first->range.high == INT32_MAX : first->range.low == INT32_MIN;
+    if (includes && may_wrap && (begins_last || !checks_in_each_trip(loop->loop, load)))
+        return false;
+    Op *begin = build_rising(&builder, (Op *)first, rises);
+    Op *end = build_rising(&builder, build_invariant(&builder, loop, limit), rises);
+    if (includes)
+        end = build_binary(&builder, OP_ADD,
+                           build_binary(&builder, OP_MIN, end, number(&builder, INT32_MAX - 1)),
+                           number(&builder, 1));
+    Builder inside = builder;
+    Op *counter = build_for(&inside, begin, end, 1);
+    inside.block = &counter->blocks[0];
+    Variable *variable = load->access.variable;
+    Variable *own = build_variable(&builder, variable->name, ROLE_LOCAL, variable->type);
+    build_store(&inside, own, NULL, build_rising(&inside, counter, rises));
+    vec_each (access, &used->accesses)
+        ((Op *)*access)->access.variable = own;
+    move_ops(&inside, &loop->loop->blocks[0], branch);
+    build_store(&builder, variable, NULL,
+                build_rising(&builder, build_binary(&builder, OP_MAX, begin, end), rises));
+    return true;
+}
+
 static bool replace_while(Arena *arena, Builder builder, const Op *op) {
     const Op *branch = exit_test(op);
     if (!branch)
@@ -221,7 +275,8 @@ static bool replace_while(Arena *arena, Builder builder, const Op *op) {
         move_ops(&inside, &trip_end, NULL);
         return true;
     }
-    return false;
+    return !has_two &&
+           (count_to_limit(builder, loop, branch, 0) || count_to_limit(builder, loop, branch, 1));
 }
 
 // The branch whose `break` comes before any other effect of a trip, though perhaps not in each.

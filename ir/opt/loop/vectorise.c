@@ -261,7 +261,8 @@ static void vectorise_loop(Rewriting *rewriting, const VectorLoop *analysis) {
     const Op *loop = analysis->loop;
     Builder builder = rewriting->builder, inside = builder;
     int64_t trips = group_trips(analysis, v->unit), begin = loop->operands[0]->range.low;
-    int64_t groups = analysis->trips > trips ? analysis->trips / trips : 0;
+    bool is_whole = analysis->trips <= (trips == GROUP_TRIPS ? 2 * trips : trips);
+    int64_t groups = is_whole ? 0 : analysis->trips / trips;
     int64_t left = analysis->trips - groups * trips;
     // The last group reaches back, and needs no code of its own, if threads have another loop.
     bool overlaps = left && groups >= LEAST_OVERLAPPED_GROUPS && has_small_groups(analysis) &&
