@@ -40,7 +40,7 @@ static bool rewrite_loops(const Optimiser *o, Function *function) {
         return vectorise_loops(ir, function, o->unit);
     return block_accumulators(ir, function, o->unit, true) ||
            vectorise_loops(ir, function, o->unit) ||
-           block_accumulators(ir, function, o->unit, false) || promote_elements(ir, function) ||
+           block_accumulators(ir, function, o->unit, false) || promote_elements(ir, function, 0) ||
            if_convert_counts(ir, function) || sift_loops(ir, function);
 }
 
@@ -115,10 +115,13 @@ static Function *finish(Optimiser *o, Function *function) {
         function = optimise(o, function, NULL);
     if (skew_loops(o->ir, function))
         function = canonicalise_function(o, function, NULL);
-    if (!unroll_scalar_loops(o->ir, function))
-        return function;
-    function = canonicalise_function(o, function, NULL);
-    return promote_elements(o->ir, function) ? canonicalise_function(o, function, NULL) : function;
+    if (unroll_scalar_loops(o->ir, function))
+        function = canonicalise_function(o, function, NULL);
+    if (promote_elements(o->ir, function, unit.register_bytes)) {
+        function = canonicalise_function(o, function, NULL);
+        eliminate_dead_code(function);
+    }
+    return function;
 }
 
 Function *optimised_callee(Optimiser *o, const Function *callee) {

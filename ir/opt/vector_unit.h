@@ -18,5 +18,5 @@ typedef struct {
     // for a function whose cycles are counted, and which never runs.
     bool regroups_floats;
     int64_t task_elements; // loads and stores that take long enough to be worth another thread
-    bool is_last_chance;   // no outer loop will be vectorised, so one with a plain total may be
+    bool is_last_chance;   // no outer loop will be vectorised, so plain totals and shifts may be
 } VectorUnit;

@@ -195,17 +195,20 @@ class Recurrences:
         size = pick([3, 11, 16, 33])
         line, total = self.carry("i32", f"[{size}]"), self.name()
         last, sample = size - 1, pick([self.value()] * 4 + [f"{line}[2] / 2 + 1"])
+        more = pick(["", " + i32(a)"])
         end, shift = pick([
             (0, f"for j in 0..{last} {{ {line}[{last} - j] = {line}[{last - 1} - j]; }}"),
             (0, f"for j in 0..{last} {{ {line}[j + 1] = {line}[j]; }}"),
-            (last, f"for j in 0..{last} {{ {line}[j] = {line}[j + 1]{pick(['', '', ' ^ j'])}; }}"),
-            (0, f"{line}[1:] = {line}[:{last}];"), (last, f"{line}[:{last}] = {line}[1:];"),
+            (last, f"for j in 0..{last} {{ {line}[j] = {line}[j + 1]{more}; }}"),
+            (0, f"{line}[1:] = {line}[:{last}]{more};"),
+            (last, f"{line}[:{last}] = {line}[1:]{more};"),
             (0, f"{line} = concat([{sample}], {line}[:{last}]);"),
             (last, f"{line} = concat({line}[1:], [{sample}]);")])
         push = f"{line}[{pick([end] * 7 + [1])}] = {sample};" * ("concat" not in shift)
         read = pick([f"var {total} = 0; for j in 0..{size} {{ {total} += {line}[j] * t[j & 15]; }}",
                      f"let {total} = sum({line} * iota({size}));",
-                     f"let {total} = {line}[{last}] - {line}[(k & 63) % {size}];"])
+                     f"let {total} = {line}[{last}] - {line}[(k & 63) % {size}];",
+                     f"let {total} = {line}[{last}] - {line}[0];"])
         self.lines += self.choose.shuffled([shift, push, read])
         self.give(total)
 

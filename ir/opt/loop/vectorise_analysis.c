@@ -473,6 +473,29 @@ static bool find_pivot(Arena *arena, VectorLoop *analysis, const VariableAccesse
     return true;
 }
 
+// Whether each trip only loads what it or a later one stores, as in `z[j] = z[j + 1] + t`.
+// A group does all of its loads first.
+static bool only_loads_ahead(const VectorLoop *analysis, const VariableAccesses *used) {
+    const Op *store = vec_last(&used->accesses);
+    if (!analysis->is_last_chance || analysis->trips <= LONG_TRIPS || analysis->has_inner_loop ||
+        analysis->strays || store->kind != OP_STORE)
+        return false;
+    Movement movement = access_movement(analysis, store);
+    if (movement.kind != MOVES_EVENLY || movement.axis < 0)
+        return false;
+    const ViewAxis *stored = &store->access.view->axes[movement.axis];
+    vec_each (access, &used->accesses) {
+        const ViewAxis *along = &(*access)->access.view->axes[movement.axis];
+        int64_t ahead;
+        if ((*access != store && (*access)->kind != OP_LOAD) || along->axis >= 0 ||
+            !affine_difference(along->start, stored->start, &ahead) ||
+            (movement.step > 0 ? ahead < stored->offset - along->offset
+                               : ahead > stored->offset - along->offset))
+            return false;
+    }
+    return true;
+}
+
 static bool has_independent_trips(Arena *arena, VectorLoop *analysis) {
     enum { MOST_ACCESSES = 64 }; // of a stored variable, since each pair is compared
     const Op *total = NULL;
@@ -487,7 +510,8 @@ static bool has_independent_trips(Arena *arena, VectorLoop *analysis) {
         if (is_scatter(analysis, used->accesses.items[0]))
             continue;
         const Op *store = loop_carried_dependence(analysis->facts, used);
-        if (store && !analysis->pivot && find_pivot(arena, analysis, used))
+        if (store && (only_loads_ahead(analysis, used) ||
+                      (!analysis->pivot && find_pivot(arena, analysis, used))))
             continue;
         // Its terms are read ahead of any checks, which is safe only if indices are kept in range.
         bool may_read_ahead = !analysis->facts->may_stop || analysis->strays;

@@ -4,8 +4,9 @@
 #include "ir/opt/loop/loop_analysis.h"
 #include "ir/opt/returns.h"
 #include "ir/opt/rewrite.h"
+#include "support/integer.h"
 
-enum { MOST_ACCESSES = 256, MOST_ELEMENTS = 32, MOST_PART_ELEMENTS = 16 };
+enum { MOST_ACCESSES = 256, MOST_ELEMENTS = 32, MOST_PART_ELEMENTS = 16, MOST_REGISTERS = 8 };
 
 static bool is_moved(const Op *value) {
     return value->kind == OP_CONSTANT || value->kind == OP_LOAD || value->kind == OP_VIEW ||
@@ -57,6 +58,24 @@ static bool is_only_copied(const LoopAnalysis *analysis, const VariableAccesses 
     return has_arrays && stores_elements;
 }
 
+// Whether it is a few registers long, and the loop loads slices of it at other places than it
+// stores them. In memory, each such load would wait until the store has reached the cache.
+static bool is_shifted(const VariableAccesses *used, int64_t lanes) {
+    const Variable *variable = used->variable;
+    int64_t places[2] = {-1, -1}; // of a load, and of a store
+    if (variable->type->rank != 1 || variable->type->count > MOST_REGISTERS * lanes ||
+        (variable->role == ROLE_LOCAL && variable->type->count <= lanes))
+        return false;
+    vec_each (op, &used->accesses) {
+        const View *view = (*op)->access.view;
+        if (view->type->rank > 1 || (view->type->rank && view->axes[0].step != 1))
+            return false;
+        if (2 * view->type->count > variable->type->count)
+            places[(*op)->kind == OP_STORE] = view->axes[0].offset;
+    }
+    return places[0] >= 0 && places[1] >= 0 && (places[0] - places[1]) % lanes;
+}
+
 static bool has_fixed_places(const VariableAccesses *used) {
     vec_each (op, &used->accesses)
         if ((*op)->kind == OP_SCATTER || view_has_start((*op)->access.view))
@@ -77,6 +96,8 @@ typedef struct {
     Builder before; // the loop
     Map arrays;     // the Variables to promote
     Map split;      // those of them that are promoted element by element
+    Map shifted;    // and those that are promoted a register at a time
+    int register_bytes;
     Promotions all;
 } Promoter;
 
@@ -91,6 +112,41 @@ static Variable *own_variable(Promoter *p, Variable *array, const View *view) {
     return added.own;
 }
 
+// Its users keep it, as a name for the value.
+static void rename_load(Builder *builder, Op *load, Op *value) {
+    load->kind = OP_RESHAPE;
+    load->operand_count = 1;
+    load->operands = (Op **)arena_copy(builder->ir->arena, (const void *)&value, sizeof(Op *));
+}
+
+static void access_registers(Promoter *p, Builder *builder, Op *op) {
+    Ir *ir = builder->ir;
+    Variable *array = op->access.variable;
+    int64_t lanes = p->register_bytes / element_bytes(array->type->element);
+    int64_t begin = op->access.view->axes[0].offset, count = op->access.view->type->count;
+    Op *parts[MOST_REGISTERS];
+    Op *stored = op->kind == OP_STORE ? build_reshape(builder, op->operands[0], 1, &count) : NULL;
+    int found = 0;
+    for (int64_t first = begin / lanes * lanes; first < begin + count; first += lanes) {
+        View all =
+            view_slice(ir, array->type, 0, first, min64(lanes, array->type->count - first), 1);
+        Variable *own = own_variable(p, array, &all);
+        if (!stored) {
+            parts[found++] = build_load(builder, own, NULL);
+            continue;
+        }
+        int64_t from = max64(begin, first), length = min64(begin + count, first + lanes) - from;
+        View place = view_slice(ir, own->type, 0, from - first, length, 1);
+        View part = view_slice(ir, stored->type, 0, from - begin, length, 1);
+        build_store(builder, own, &place, build_view(builder, stored, &part));
+    }
+    if (stored)
+        return;
+    Op *joined = build_concat(builder, parts, found, 0);
+    View part = view_slice(ir, joined->type, 0, begin % lanes, count, 1);
+    rename_load(builder, op, build_view(builder, joined, &part));
+}
+
 static bool promote_access(Rewriting *rewriting, Op *op) {
     Promoter *p = rewriting->context;
     Builder *builder = &rewriting->builder;
@@ -100,6 +156,10 @@ static bool promote_access(Rewriting *rewriting, Op *op) {
         return false;
     Variable *array = op->access.variable;
     const Type *type = op->access.view->type;
+    if (pointer_map_get(&p->shifted, array)) {
+        access_registers(p, builder, op);
+        return op->kind == OP_STORE;
+    }
     if (!pointer_map_get(&p->split, array)) {
         View whole = view_whole(type);
         op->access.variable = own_variable(p, array, op->access.view);
@@ -119,25 +179,26 @@ static bool promote_access(Rewriting *rewriting, Op *op) {
     }
     if (op->kind == OP_STORE)
         return true;
-    // Its users keep it, as a name for the elements.
-    Op *value = type->rank ? build_stack(builder, elements, (int)type->count, 0) : elements[0];
-    op->kind = OP_RESHAPE;
-    op->operand_count = 1;
-    op->operands = (Op **)arena_copy(builder->ir->arena, (const void *)&value, sizeof(Op *));
+    rename_load(builder, op,
+                type->rank ? build_stack(builder, elements, (int)type->count, 0) : elements[0]);
     return false;
 }
 
 // Adds the loop to the block, between the loads and the stores of what it promotes, if anything.
-static bool promote_around(Arena *arena, Builder builder, Op *loop) {
+static bool promote_around(Arena *arena, Builder builder, Op *loop, int register_bytes) {
     const LoopAnalysis *analysis = analyse_loop(arena, loop);
-    Promoter p = {.arena = arena, .before = builder};
+    Promoter p = {.arena = arena, .before = builder, .register_bytes = register_bytes};
     vec_each (used, &analysis->variables) {
         if (analysis->calls_c || !has_fixed_places(*used) || count_returns(&loop->blocks[0]))
             continue;
         bool splits = is_only_copied(analysis, *used);
         if (splits)
             *pointer_map_slot(arena, &p.split, (*used)->variable) = *used;
-        if (splits || has_separate_parts(*used))
+        int lanes = register_bytes / element_bytes((*used)->variable->type->element);
+        bool shifts = !splits && is_shifted(*used, lanes);
+        if (shifts)
+            *pointer_map_slot(arena, &p.shifted, (*used)->variable) = *used;
+        if (splits || shifts || has_separate_parts(*used))
             *pointer_map_slot(arena, &p.arrays, (*used)->variable) = *used;
     }
     if (!p.arrays.count)
@@ -150,13 +211,14 @@ static bool promote_around(Arena *arena, Builder builder, Op *loop) {
 }
 
 static bool promote_op(Rewriting *rewriting, Op *op) {
-    bool promotes = (op->kind == OP_FOR || op->kind == OP_LOOP) &&
-                    promote_around(rewriting->arena, rewriting->builder, op);
+    bool promotes =
+        (op->kind == OP_FOR || op->kind == OP_LOOP) &&
+        promote_around(rewriting->arena, rewriting->builder, op, *(int *)rewriting->context);
     if (!promotes)
         rewrite_inside(rewriting, op);
     return promotes;
 }
 
-bool promote_elements(Ir *ir, Function *function) {
-    return rewrite_ops(ir, function, promote_op, NULL);
+bool promote_elements(Ir *ir, Function *function, int register_bytes) {
+    return rewrite_ops(ir, function, promote_op, &register_bytes);
 }

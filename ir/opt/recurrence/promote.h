@@ -6,4 +6,5 @@
 
 #include "ir/build.h"
 
-bool promote_elements(Ir *ir, Function *function);
+// Unless `register_bytes` is 0, one that the loop shifts gets a variable for each register.
+bool promote_elements(Ir *ir, Function *function, int register_bytes);
