@@ -24,6 +24,7 @@ WORKS = [("i k", "k j", "i j", PRODUCT),
          ("i+k", "k", "i", FILTER),
          ("i+k b", "k", "i b", FILTER | {"b": [2]}),
          ("b+l i+k", "l k", "b i", FILTER | {"b": [1, 2], "l": [2]}),
+         ("i k", "k j", "i j", {"i": [3, 5], "j": [4, 7, 17], "k": [67, 130, 201]}),
          ("i k", "k", "i", {"i": [1, 3], "k": [128, 201]}),
          ("i+i+k", "k", "i", FILTER),
          ("i+i+i+k b", "k", "i b", FILTER | {"b": [1, 2]}),
@@ -360,7 +361,8 @@ class Contractions(Idioms):
                 way = choose.pick(["guard", "guard", "break", "value", "index", "bounds", "band"])
                 tap = self.program.name("c")
                 if way not in ("bounds", "band"):
-                    tap = loops.enter_context(self.loop(count))
+                    unrolls = way == "guard" and not is_row and choose.chance(0.3)
+                    tap = loops.enter_context(self.loop(count, "unroll for" if unrolls else "for"))
                     pick = self.bound(f"{base} + {sign} * {tap}")
                 if way == "break":
                     past = f"{pick} > {high}" if sign > 0 else f"{pick} <= {low - 1}"

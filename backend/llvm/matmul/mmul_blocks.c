@@ -184,7 +184,7 @@ static LLVMValueRef *add_partials(PartialTree *tree, int first, int step, bool i
         sums[i] = in_loop ? LLVMBuildFNeg(code->builder, LLVMConstNull(tree->types[i]), "")
                           : LLVMBuildLoad2(code->builder, tree->types[i],
                                            total_at(tree, i, code_i64(code, first)), "");
-    for (int64_t k = first; in_loop && k < product->steps; k += step)
+    for (int64_t k = first; in_loop && k + tree->group.last < product->steps; k += step)
         multiply_step(&tree->block, (StepIndex){&tree->group, k, true});
     return sums;
 }
@@ -192,6 +192,9 @@ static LLVMValueRef *add_partials(PartialTree *tree, int first, int step, bool i
 int product_groups(const Matmul *product) {
     enum { LEAST_STEPS = 16 }; // in a group, beside which its total's store and load cost little
     int groups = (int)gcd64(product->steps, product->op->order.partials);
+    // Groups of two lengths take two loops, but no more code than a few long ones.
+    if (product->steps / groups > 4 * LEAST_STEPS)
+        groups = product->op->order.partials;
     while (groups > 1 && product->steps / groups < LEAST_STEPS)
         groups /= 2;
     return groups;
@@ -208,13 +211,17 @@ static void add_tree(const ResultBlock *block, int count) {
         tree.totals[i] = code_alloca(code, LLVMArrayType2(tree.types[i], (uint64_t)tree.groups),
                                      (unsigned)code->module->cpu->vector_bytes);
     }
-    CountedLoop loop = code_loop_begin(code, code_i64(code, 0));
-    tree.group = (TileCounter){.last = tree.groups - 1, .value = loop.counter};
-    LLVMValueRef *sums = add_partials(&tree, 0, tree.groups, true);
-    for (int i = 0; i < count; i++)
-        LLVMBuildStore(code->builder, sums[i], total_at(&tree, i, loop.counter));
-    code_loop_end(code, &loop, 1, code_i64(code, tree.groups));
-    sums = add_partials(&tree, 0, 1, false);
+    // The first few groups may have one more step.
+    int64_t ends[] = {0, product->steps % tree.groups, tree.groups};
+    for (int part = !ends[1]; part < 2; part++) {
+        CountedLoop loop = code_loop_begin(code, code_i64(code, ends[part]));
+        tree.group = (TileCounter){.last = ends[part + 1] - 1, .value = loop.counter};
+        LLVMValueRef *sums = add_partials(&tree, 0, tree.groups, true);
+        for (int i = 0; i < count; i++)
+            LLVMBuildStore(code->builder, sums[i], total_at(&tree, i, loop.counter));
+        code_loop_end(code, &loop, 1, code_i64(code, ends[part + 1]));
+    }
+    LLVMValueRef *sums = add_partials(&tree, 0, 1, false);
     for (int i = 0; i < count; i++)
         block->sums[i] = LLVMBuildFAdd(code->builder, block->sums[i], sums[i], "");
 }

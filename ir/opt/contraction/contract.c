@@ -184,6 +184,8 @@ static bool distribute(Distribution *d, const Op *loop) {
         add_loop_axes(d, loop) != r->takes_domains)
         return false;
     move_within(d, loop);
+    if (d->overflows_cache)
+        return false;
     if (r->takes_domains)
         return d->gains && !d->staying;
     if (!d->gains || (d->staying && !d->gains_in_part) || sees_too_much(d, &(Remainder){0}, loop))
@@ -266,6 +268,7 @@ bool rewrite_contractions(Ir *ir, Function *function, VectorUnit unit) {
     ContractionPass pass = {.builder = {.ir = ir, .function = function},
                             .unit = unit,
                             .op_count = function->op_count,
+                            .variable_count = function->variables.count,
                             .most_elements = FEW_ELEMENTS};
     pass.uses = arena_array(&pass.arena, ValueUses, function->op_count);
     pass.accesses = count_accesses(&pass.arena, function);

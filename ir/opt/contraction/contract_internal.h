@@ -8,10 +8,10 @@ typedef struct {
     Arena arena;
     Builder builder;
     VectorUnit unit;
-    ValueUses *uses;     // by Op
-    const int *accesses; // by Variable
-    int *loads;          // the same
-    int op_count;        // before the pass built any
+    ValueUses *uses;              // by Op
+    const int *accesses;          // by Variable
+    int *loads;                   // the same
+    int op_count, variable_count; // before the pass built any
     int64_t most_elements;
 } ContractionPass;
 
@@ -19,6 +19,7 @@ typedef struct {
     const ContractionPass *pass;
     Raiser r;
     bool gains, gains_in_part; // of some sum; see gains_alone()
+    bool overflows_cache;      // with an array that one sum hands to another
     Map analyses;              // by loop
     Map moved;                 // the stores that now stand before the nest
     Map stayed;                // the Variables that have a store which doesn't

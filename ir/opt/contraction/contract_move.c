@@ -116,6 +116,24 @@ static bool is_better_uncopied(const Distribution *d, const ContractionSchedule 
                             : are_short(&s->reduced));
 }
 
+// Whether a factor was built for all trips and so leaves the cache, though one trip of the
+// outermost loop has enough rows for a good schedule.
+static bool is_expanded_too_far(Distribution *d, const Contraction *c, const Tensor *factor) {
+    enum { ENOUGH_ROWS = 64 };
+    const Tensor *leaf = factor ? tensor_unwidened(factor) : NULL;
+    if (!leaf || !tensor_is_leaf(leaf) || !d->r.t.nest || !d->pass->unit.registers ||
+        type_bytes(tensor_source(leaf)) <= LEVEL2_BYTES)
+        return false;
+    bool is_new = leaf->array
+                      ? leaf->array->id >= d->r.end
+                      : leaf->variable->id >= d->pass->variable_count && !leaf->variable->packed;
+    Axes rows = axes_without(&d->r.t, &leaf->axes, &c->reduced);
+    vec_each (axis, &rows)
+        if ((*axis)->loop == d->r.t.outermost)
+            return is_new && axes_count(&rows) / (*axis)->length >= ENOUGH_ROWS;
+    return false;
+}
+
 // Adds the terms to `acc`, which may be NULL. `order` has all of their parallel axes. It gives NULL
 // if one has no schedule, or, outside a nest, if none gains.
 static const Tensor *build_sum(Distribution *d, const Contractions *sum, const Tensor *acc,
@@ -131,6 +149,8 @@ static const Tensor *build_sum(Distribution *d, const Contractions *sum, const T
         axes = axes_union(t, &axes, &c->left->axes);
         axes = axes_union(t, &axes, c->right ? &c->right->axes : &axes);
         Axes parallel = axes_within(t, order, &axes);
+        d->overflows_cache |=
+            is_expanded_too_far(d, c, c->left) || is_expanded_too_far(d, c, c->right);
         simplify_factors(t, c, d->pass->unit);
         schedules[i] = choose_schedule(t, c, &parallel, d->pass->unit);
         if (schedules[i].kind == SCHEDULE_NONE || is_better_uncopied(d, &schedules[i]))
@@ -341,6 +361,17 @@ static const Tensor *accumulate(Distribution *d, Update *u, bool overlaps) {
     if (!domain_is_dense(&u->domain) || !(overlaps || domain_is_dense(&inner) ||
                                           (sum.count == 1 && follow_band(t, &inner, sum.items))))
         return NULL;
+    // The sums outside the domain are dropped, but must still have something to read.
+    vec_each (c, &sum)
+        for (int side = 0; side < 2 && !inner.bounds.count && !inner.condition; side++) {
+            const Tensor **factor = side ? &c->right : &c->left;
+            if (may_speculate(d, *factor))
+                continue;
+            *factor =
+                pad_tensor(t, &u->domain, *factor, build_integer(t->builder.ir, c->element, 0));
+            if (!*factor)
+                return NULL;
+        }
     if (inner.bounds.count || inner.condition)
         return build_bounded_sum(d, u, &inner, &sum);
     vec_each (c, &sum)

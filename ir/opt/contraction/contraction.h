@@ -8,6 +8,7 @@
 
 // The vectoriser and the code generator write out a sum of so few terms.
 enum { FEW_WRITTEN_TERMS = 9 };
+enum { LEVEL1_BYTES = 32 << 10, LEVEL2_BYTES = 256 << 10 };
 
 // How the source took the reduced axes that are not loops or unrolled.
 typedef enum { WRITTEN_ELEMENTWISE, WRITTEN_REDUCE, WRITTEN_MMUL } SumSpelling;

@@ -166,7 +166,9 @@ static double factor_cycles(const ContractionModel *m, const Tensor *factor, con
 static double matrix_cycles(const ContractionModel *m, const ContractionSchedule *s) {
     const Axes rows = s->rows, columns = s->columns, depth = s->reduced;
     double height = (double)axes_count(&rows), width = (double)axes_count(&columns);
-    double sums = height * ceil(width / (double)lanes_of(m, m->c->element));
+    // An array's core takes a few columns at a time.
+    double lanes = (double)lanes_of(m, m->c->element), grain = m->is_cpu ? lanes : FEW_LANES;
+    double sums = height * ceil(width / grain) * grain / lanes;
     double steps = ceil((double)axes_count(&depth) / products_in_a_lane(m));
     double products = (double)axes_count(&s->looped);
     // The rows share the loads of the right factor, which take twice as long if its window

@@ -3,8 +3,6 @@
 
 #include "ir/opt/contraction/contraction.h"
 
-enum { LEVEL1_BYTES = 32 << 10, LEVEL2_BYTES = 256 << 10 };
-
 // A contraction on one target.
 typedef struct {
     TensorBuilder *t;

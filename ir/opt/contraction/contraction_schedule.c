@@ -129,8 +129,7 @@ static bool bound_copy(TensorBuilder *t, ContractionSchedule *s, const Tensor *f
 
 static bool has_matrix_order(const Contraction *c) {
     // The partials are taken a few at a time, and the code for those is unrolled.
-    int64_t depth = axes_count(&c->reduced);
-    if (c->order.partials > 1 && depth / gcd64(depth, c->order.partials) > MOST_UNROLLED_DEPTH)
+    if (c->order.partials > 1 && axes_count(&c->reduced) / c->order.partials > MOST_UNROLLED_DEPTH)
         return false;
     // A product of 0 would get the wrong sign.
     if (c->negative && c->order.rounding == PRODUCT_FROM_ZERO)
@@ -140,6 +139,16 @@ static bool has_matrix_order(const Contraction *c) {
         (vec_last(&c->reduced)->length % 2 || written_count(&c->reduced) == 1))
         return false;
     return element_is_integer(c->element) || c->element == ELEMENT_F32 || c->element == ELEMENT_F64;
+}
+
+static bool is_large_enough(const ContractionModel *m, const ContractionSchedule *s) {
+    int64_t depth = axes_count(&s->reduced);
+    // A CPU would rather take more rows as its columns.
+    bool is_deep = depth > 2 * LONG_AXIS && (!m->is_cpu || axes_count(&s->rows) < LEAST_COLUMNS);
+    if (axes_count(&s->columns) < (is_deep ? LEAST_COLUMNS / 2 : LEAST_COLUMNS))
+        return false;
+    return depth >= (are_unrolled(&s->reduced) ? LONG_AXIS : LEAST_DEPTH) ||
+           (m->t->regroups_floats && element_is_float(m->c->element));
 }
 
 static void consider_matrix(ScheduleSearch *search, const Tensor *left, const Tensor *right) {
@@ -166,8 +175,7 @@ static void consider_matrix(ScheduleSearch *search, const Tensor *left, const Te
     bool is_in_place = lies_in_runs(&search->m, left, &s.reduced) &&
                        overlapping_bytes(left, &s.rows, &s.reduced) <= MOST_COPIED_ELEMENTS;
     if (!(is_in_place || bound_copy(t, &s, left, &s.rows)) ||
-        !bound_copy(t, &s, right, &s.columns) || axes_count(&s.columns) < LEAST_COLUMNS ||
-        axes_count(&s.reduced) < (are_unrolled(&s.reduced) ? LONG_AXIS : LEAST_DEPTH))
+        !bound_copy(t, &s, right, &s.columns) || !is_large_enough(&search->m, &s))
         return;
     // An array's core slides a window as fast as it multiplies matrices, and with no idle rows.
     if (search->m.is_cpu || axes_count(&s.rows) >= LEAST_ROWS ||
@@ -419,12 +427,9 @@ static bool may_schedule(const ContractionModel *m) {
            (c->order.partials <= 1 || written_count(&c->reduced) == axes_count(&c->reduced));
 }
 
-// Whether it adds up one factor, and gives the same sums for all entries of some parallel axis, as
-// the sums of rows that correct a zero point do.
-static bool repeats_its_sums(const ContractionModel *m) {
+static bool adds_up_one_factor(const ContractionModel *m) {
     const Contraction *c = m->c;
     return !c->right && c->combine == OP_ADD && !keeps_order(m->t, c->element) &&
-           axes_without(m->t, m->parallel, &c->left->axes).count &&
            !axes_without(m->t, &c->reduced, &c->left->axes).count &&
            axes_count(&c->left->axes) <= MOST_COPIED_ELEMENTS;
 }
@@ -445,7 +450,8 @@ ContractionSchedule choose_schedule(TensorBuilder *t, const Contraction *c, cons
     ScheduleSearch search = {model_contraction(t, c, parallel, unit), plain, INFINITY};
     if (!may_schedule(&search.m) || sums_long_rows(&search.m) || is_mostly_math(&search.m))
         return plain;
-    if (repeats_its_sums(&search.m))
+    // The sums of rows that correct a zero point are the same for all columns.
+    if (adds_up_one_factor(&search.m) && axes_without(t, parallel, &c->left->axes).count)
         return (ContractionSchedule){SCHEDULE_REDUCE, .gains = true, .reduced = c->reduced,
                                      .columns = axes_within(t, parallel, &c->left->axes)};
     if (c->right && c->combine == OP_ADD && has_matrix_order(c)) {
@@ -464,6 +470,8 @@ ContractionSchedule choose_schedule(TensorBuilder *t, const Contraction *c, cons
     const Axes *columns = &search.best.columns;
     search.best.turns = columns->count && !axes_have(columns, vec_last(parallel)) &&
                         vec_last(parallel)->length > LEAST_ROWS;
-    // A product that gains nothing still lets the statements around it move.
+    // A product or a plain sum that gains nothing still lets the statements around it move.
+    if (c->spelling == WRITTEN_REDUCE && adds_up_one_factor(&search.m) && tensor_is_leaf(c->left))
+        plain.kind = SCHEDULE_REDUCE;
     return search.best.gains || search.best.kind == SCHEDULE_MATRIX ? search.best : plain;
 }

@@ -80,6 +80,8 @@ static const Tensor *both(TensorBuilder *t, const Tensor *a, const Tensor *b) {
 static bool require_test(Raiser *r, Domain *domain, const Op *test, bool holds, int *budget) {
     if (--*budget < 0)
         return false;
+    if (test->range.low == holds && test->range.high == holds)
+        return true;
     if (test->kind == OP_NOT)
         return require_test(r, domain, test->operands[0], !holds, budget);
     if (test->kind == (holds ? OP_AND : OP_OR))
@@ -390,9 +392,15 @@ static Op *could_differ(TensorBuilder *t, const Contraction *c, const Tensor *co
     return risk;
 }
 
-// The factor where `condition` holds, and else zero. NULL if it lacks an axis of that.
-static const Tensor *mask_factor(TensorBuilder *t, const Tensor *condition, const Tensor *factor) {
-    if (!factor || axes_without(t, &condition->axes, &factor->axes).count)
+// The factor where `condition` holds, and else zero. NULL if it lacks an axis of that, or if too
+// few entries of the other factor use each of its own to pay for a copy.
+static const Tensor *mask_factor(TensorBuilder *t, const Tensor *condition, const Tensor *factor,
+                                 const Tensor *other) {
+    enum { LEAST_USES = 8 };
+    if (!factor || !other || axes_without(t, &condition->axes, &factor->axes).count)
+        return NULL;
+    Axes users = axes_without(t, &other->axes, &factor->axes);
+    if (axes_count(&users) < LEAST_USES)
         return NULL;
     Element narrow = tensor_narrowest(factor);
     const Tensor *zero = tensor_of_scalar(t, build_integer(t->builder.ir, narrow, 0));
@@ -411,8 +419,8 @@ bool pad_factors(TensorBuilder *t, const Domain *domain, Contraction *c, const T
     const Tensor *inside[] = {c->left, c->right};
     if (domain->condition) {
         int side = axes_without(t, &domain->condition->axes, &c->left->axes).count > 0;
-        inside[side] = mask_factor(t, domain->condition, inside[side]);
-        if (!inside[0] || !inside[1])
+        inside[side] = mask_factor(t, domain->condition, inside[side], inside[!side]);
+        if (!inside[side])
             return false;
     }
     // Adding -0.0 changes nothing, and nor does subtracting 0.0.

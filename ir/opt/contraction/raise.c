@@ -254,8 +254,7 @@ static bool raise_picks(Raiser *r, const Op *indices, const TensorIndex *at, Ten
     return true;
 }
 
-// The indices of a reshape's operand, if it only splits the axes of that; else NULL.
-static const TensorIndex *merge_indices(Raiser *r, const Op *reshape, const TensorIndex *at) {
+const TensorIndex *raise_split(Raiser *r, const Op *reshape, const TensorIndex *at) {
     const Type *from = reshape->operands[0]->type, *to = reshape->type;
     TensorIndex *merged = arena_array(r->t.arena, TensorIndex, from->rank);
     for (int axis = from->rank - 1, part = to->rank - 1; axis >= 0; axis--) {
@@ -295,7 +294,7 @@ static const Tensor *raise_anew(Raiser *r, const Op *op, const TensorIndex *at, 
     }
     const TensorIndex *merged =
         op->kind == OP_RESHAPE && op_adds(op->operands[0]) && is_adjustment(op->operands[0])
-            ? merge_indices(r, op, at)
+            ? raise_split(r, op, at)
             : NULL;
     if (merged)
         return raise_op(r, op->operands[0], merged, true);

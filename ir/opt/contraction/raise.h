@@ -52,6 +52,8 @@ bool raise_index(Raiser *r, const Op *value, TensorIndex *index);
 // The indices of the source of a view, and one of them.
 const TensorIndex *raise_view(Raiser *r, const View *view, const TensorIndex *at);
 bool raise_view_axis(Raiser *r, const ViewAxis *along, const TensorIndex *at, TensorIndex *index);
+// The indices of a reshape's operand, if it only splits the axes of that.
+const TensorIndex *raise_split(Raiser *r, const Op *reshape, const TensorIndex *at);
 // The elements of `op` at the indices `at`.
 const Tensor *raise_value(Raiser *r, const Op *op, const TensorIndex *at);
 // Those that a load or a store picks.

@@ -310,14 +310,22 @@ static bool raise_list(SumRaiser *s, Contraction *c, const Op *list, const Tenso
     return rolled.count == 1;
 }
 
-// The product of which `op` is only a view, with `*at` made its indices; or else `op`.
+// The product of which `op` is only a part or another shape, as the runs of a long `sum` are. `*at`
+// becomes its indices. Or else `op`.
 static const Op *viewed_product(Raiser *r, const Op *op, const TensorIndex **at) {
-    if (op->kind != OP_VIEW || !is_own(r, op) || !is_own(r, op->operands[0]) ||
-        view_repeats(op->access.view) || !factors_of(r, op->operands[0]))
+    const Op *source = op;
+    const TensorIndex *indices = *at;
+    for (; indices && is_own(r, source); source = source->operands[0])
+        if (source->kind == OP_RESHAPE)
+            indices = raise_split(r, source, indices);
+        else if (source->kind == OP_VIEW && !view_repeats(source->access.view))
+            indices = raise_view(r, source->access.view, indices);
+        else
+            break;
+    if (!indices || !factors_of(r, source))
         return op;
-    const TensorIndex *source = raise_view(r, op->access.view, *at);
-    *at = source ? source : *at;
-    return source ? op->operands[0] : op;
+    *at = indices;
+    return source;
 }
 
 static bool raise_addend(SumRaiser *s, Contraction *c, Addend addend, const TensorIndex *at) {
