@@ -108,14 +108,6 @@ static bool fill_around(Builder builder, Fill fill, const Op *store) {
     return true;
 }
 
-static bool jumps_out(const Op *op, int depth) {
-    for (int i = 0; i < op_block_count(op); i++)
-        vec_each (inner, &op->blocks[i])
-            if (jumps_out(*inner, depth + (op->kind != OP_IF)))
-                return true;
-    return op->kind == OP_RETURN || op->kind == OP_EXTERN || (op->kind >= OP_BREAK && depth <= 0);
-}
-
 // Where each trip keeps to its own slice of the box's first long axis, it fills that slice itself.
 // The rest of the box is filled before the loop and after it.
 static bool fill_in_trips(Builder before, Block *after, Fill fill, const LoopAnalysis *analysis) {
@@ -127,7 +119,8 @@ static bool fill_in_trips(Builder before, Block *after, Fill fill, const LoopAna
         axis++;
     int64_t trips = constant_trips(loop), entries = type->dims[axis];
     Reach all = {0, {INT64_MAX, INT64_MIN}}, own;
-    if (!trips || used->accesses.count > MOST_ACCESSES || jumps_out(loop, -1))
+    if (!trips || used->accesses.count > MOST_ACCESSES || analysis->calls_c ||
+        count_exits(loop->blocks))
         return false;
     vec_each (access, &used->accesses) {
         if (!find_reach(&fill, *access, axis, loop, &own) || !own.scale ||
@@ -164,7 +157,7 @@ static bool touches(const Op *op, const Variable *variable, int *budget) {
         vec_each (inner, &op->blocks[i])
             if (touches(*inner, variable, budget))
                 return true;
-    return --*budget < 0 ||
+    return --*budget < 0 || op->kind == OP_EXTERN ||
            (op_has_view(op->kind) && op->kind != OP_VIEW && op->access.variable == variable);
 }
 
@@ -186,7 +179,7 @@ static bool move_fill(Builder builder, Block *block, int at) {
         return false;
     int next = at + 1, budget = MOST_OPS_SEARCHED;
     for (; next < block->count && !touches(block->items[next], variable, &budget); next++)
-        if (jumps_out(block->items[next], 0))
+        if (count_exits(&(Block){.items = &block->items[next], .count = 1}))
             return false;
     if (next == block->count || budget < 0)
         return false;

@@ -39,18 +39,8 @@ bool is_uneven_loop(const VectorLoop *analysis, const Op *op) {
            (varies_by_trip(analysis, op->operands[0]) || varies_by_trip(analysis, op->operands[1]));
 }
 
-static bool block_breaks(const Block *block) {
-    vec_each (item, block) {
-        const Op *op = *item;
-        if (op->kind == OP_BREAK ||
-            (op->kind == OP_IF && (block_breaks(&op->blocks[0]) || block_breaks(&op->blocks[1]))))
-            return true;
-    }
-    return false;
-}
-
 static bool loop_breaks(const Op *loop) {
-    return loop->kind == OP_LOOP || block_breaks(&loop->blocks[0]);
+    return loop->kind == OP_LOOP || count_exits(&loop->blocks[0]);
 }
 
 // Whether a break is under a test that differs between trips.
@@ -58,7 +48,7 @@ static bool breaks_apart(const VectorLoop *analysis, const Block *block) {
     vec_each (item, block) {
         const Op *op = *item;
         for (int side = 0; op->kind == OP_IF && side < 2; side++)
-            if (varies_by_trip(analysis, op) ? block_breaks(&op->blocks[side])
+            if (varies_by_trip(analysis, op) ? count_exits(&op->blocks[side])
                                              : breaks_apart(analysis, &op->blocks[side]))
                 return true;
     }

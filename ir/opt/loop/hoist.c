@@ -36,6 +36,13 @@ Op *build_affine(Builder *builder, const Affine *sum) {
     return total;
 }
 
+Op *build_steps(Ir *ir, int64_t count, int64_t step) {
+    int32_t *steps = arena_array(ir->arena, int32_t, count);
+    for (int64_t i = 0; i < count; i++)
+        steps[i] = (int32_t)(i * step);
+    return build_constant(ir, constant_array(ir, type_array(ir, ELEMENT_I32, 1, &count), steps));
+}
+
 View build_clamped_view(Builder *builder, const View *view, const Type *source) {
     View clamped = *view;
     for (int axis = 0; axis < source->rank; axis++) {

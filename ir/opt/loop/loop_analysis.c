@@ -156,6 +156,21 @@ LoopAnalysis *analyse_loop(Arena *arena, const Op *loop) {
     return analysis;
 }
 
+static int exits_within(const Block *block, bool in_loop) {
+    int count = 0;
+    vec_each (item, block) {
+        const Op *op = *item;
+        count += op->kind == OP_RETURN || (op->kind >= OP_BREAK && !in_loop);
+        for (int i = 0; i < op_block_count(op); i++)
+            count += exits_within(&op->blocks[i], in_loop || op->kind != OP_IF);
+    }
+    return count;
+}
+
+int count_exits(const Block *block) {
+    return exits_within(block, false);
+}
+
 Op *lone_statement(const Block *block) {
     for (int i = 0; i < block->count - 1; i++)
         if (op_has_effect(block->items[i]))
@@ -178,6 +193,13 @@ const Op *loop_parent(const LoopAnalysis *analysis, const Op *op) {
 
 int loop_side(const LoopAnalysis *analysis, const Op *op) {
     return facts_of(analysis, op)->side;
+}
+
+bool loop_nests(const LoopAnalysis *analysis, const Op *op) {
+    while ((op = loop_parent(analysis, op)) != analysis->loop)
+        if (op->kind != OP_IF)
+            return true;
+    return false;
 }
 
 bool loop_always_reaches(const LoopAnalysis *analysis, const Op *op) {

@@ -33,6 +33,8 @@ LoopAnalysis *analyse_loop(Arena *arena, const Op *loop);
 int64_t constant_trips(const Op *op);
 // Whether it does more than give a value, so that it may be neither dropped, repeated nor moved.
 bool op_has_effect(const Op *op);
+// The jumps that leave a block: its returns, and the breaks and continues of the loop around it.
+int count_exits(const Block *block);
 // The only Op of a block that has an effect, if that is also its last; else NULL.
 Op *lone_statement(const Block *block);
 // The same for a loop's body, if that is a store.
@@ -50,6 +52,8 @@ bool loop_contains(const LoopAnalysis *analysis, const Op *op);
 const Op *loop_parent(const LoopAnalysis *analysis, const Op *op);
 // Which block of that it is in.
 int loop_side(const LoopAnalysis *analysis, const Op *op);
+// Whether another loop lies between this one and an Op of it.
+bool loop_nests(const LoopAnalysis *analysis, const Op *op);
 // Whether `op`, once the loop begins, is sure to run in every trip of each loop around it, and at
 // least once.
 bool loop_always_reaches(const LoopAnalysis *analysis, const Op *op);

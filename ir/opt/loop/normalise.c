@@ -117,15 +117,6 @@ static bool replace_inductions(Arena *arena, Builder builder, const LoopAnalysis
 
 // Loops that end at a test of a count.
 
-// Those that end the loop or its trip. `depth` counts the loops around `op`, that one included.
-static int count_jumps(const Op *op, int depth) {
-    int count = op->kind == OP_RETURN || (op->kind >= OP_BREAK && depth == 1);
-    for (int i = 0; i < op_block_count(op); i++)
-        vec_each (inner, &op->blocks[i])
-            count += count_jumps(*inner, depth + (op->kind != OP_IF));
-    return count;
-}
-
 // The branch that is a loop's first statement and its only way out, or NULL.
 static const Op *exit_test(const Op *loop) {
     vec_each (item, &loop->blocks[0]) {
@@ -135,7 +126,7 @@ static const Op *exit_test(const Op *loop) {
         if (op->kind != OP_IF || op->blocks[0].count + op->blocks[1].count != 1)
             return NULL;
         const Op *jump = op->blocks[!op->blocks[0].count].items[0];
-        return jump->kind == OP_BREAK && count_jumps(loop, 0) == 1 ? op : NULL;
+        return jump->kind == OP_BREAK && count_exits(loop->blocks) == 1 ? op : NULL;
     }
     return NULL;
 }
@@ -195,7 +186,6 @@ static void settle(const Builder *builder, Op *test, bool holds) {
     test->operands[1] = number(builder, holds);
 }
 
-// Of `while k < L && k <= n`, one test gives the trips and the other stays, as a `break`.
 static bool checks_in_each_trip(const Op *loop, const Op *index) {
     vec_each (op, &loop->blocks[0])
         if ((*op)->kind == OP_CHECK_INDEX && (*op)->operands[0] == index &&
@@ -250,6 +240,7 @@ static bool count_to_limit(Builder builder, const LoopAnalysis *loop, const Op *
     return true;
 }
 
+// Of `while k < L && k <= n`, one test gives the trips and the other stays, as a `break`.
 static bool replace_while(Arena *arena, Builder builder, const Op *op) {
     const Op *branch = exit_test(op);
     if (!branch)
@@ -537,7 +528,7 @@ static bool normalise_op(Rewriting *rewriting, Op *op) {
     if (!trips || trips > INT32_MAX)
         return false;
     const LoopAnalysis *loop = analyse_loop(rewriting->arena, op);
-    if (count_jumps(op, 0))
+    if (count_exits(op->blocks))
         return end_at_break(rewriting->builder, loop, op);
     vec_each (used, &loop->variables)
         if (keep_element(rewriting->arena, rewriting->builder, loop, op, *used))

@@ -5,6 +5,7 @@
 // and runs until none is. What one trip leaves for the next is computed as recurrence.h says.
 #include "ir/opt/loop/vectorise.h"
 
+#include "ir/opt/loop/hoist.h"
 #include "ir/opt/loop/split.h"
 #include "ir/opt/loop/unroll.h"
 #include "ir/opt/loop/vectorise_internal.h"
@@ -63,13 +64,6 @@ Variable *group_variable(TripGroup *group, const char *name, const Type *type) {
     variable->in_lanes = has_small_groups(group->analysis) && !group->analysis->only_sums &&
                          group->analysis->trips >= REGISTER_TRIPS;
     return variable;
-}
-
-Op *build_steps(Ir *ir, int64_t count, int64_t step) {
-    int32_t *steps = arena_array(ir->arena, int32_t, count);
-    for (int64_t i = 0; i < count; i++)
-        steps[i] = (int32_t)(i * step);
-    return build_constant(ir, constant_array(ir, type_array(ir, ELEMENT_I32, 1, &count), steps));
 }
 
 // Entry by entry, in the order of one trip's reduction, so that vectors run across the trips.

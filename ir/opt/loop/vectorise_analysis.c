@@ -224,13 +224,6 @@ bool is_read_once(const VectorLoop *analysis, const Op *op) {
     return true;
 }
 
-static bool is_in_inner_loop(const VectorLoop *analysis, const Op *op) {
-    while ((op = loop_parent(analysis->facts, op)) != analysis->loop)
-        if (op->kind != OP_IF)
-            return true;
-    return false;
-}
-
 static bool is_plain_gather(const View *view, const Movement *movement) {
     return movement->count == 1 && view->axes[movement->axis].axis < 0;
 }
@@ -285,7 +278,7 @@ static bool is_worthwhile(const VectorLoopWalk *walk, const Op *op, const Moveme
     if (movement->kind == MOVES_FREELY)
         return !analysis->has_inner_loop ||
                (walk->analysis->for_cpu &&
-                (analysis->serial || walk->recurs || !is_in_inner_loop(analysis, op)));
+                (analysis->serial || walk->recurs || !loop_nests(analysis->facts, op)));
     return !analysis->has_inner_loop || walk->recurs || is_read_once(analysis, op) ||
            (analysis->serial && loop_parent(analysis->facts, op) == analysis->loop) ||
            is_near(op, movement);
@@ -328,7 +321,7 @@ static bool check_accesses(VectorLoopWalk *walk, const Block *block) {
         bool takes_part = op_has_view(op->kind) && accesses_own(analysis, op) &&
                           op->access.view->type->count < op_view_source(op)->count;
         walk->mixes |= (takes_part || (op->kind == OP_CONCAT && varies_by_trip(analysis, op))) &&
-                       is_in_inner_loop(analysis, op);
+                       loop_nests(analysis->facts, op);
         for (int i = 0; i < op_block_count(op); i++)
             if (!check_accesses(walk, &op->blocks[i]))
                 return false;
@@ -410,7 +403,7 @@ static double scalar_cost(const VectorLoop *analysis, const Op *op) {
     if ((op->kind == OP_CONVERT && op->type->element == ELEMENT_I64) ||
         ((op->kind == OP_LOAD || op->kind == OP_STORE) && !op->access.variable->type->rank))
         return 0;
-    if (op->kind == OP_LOAD && analysis->strays && is_in_inner_loop(analysis, op) &&
+    if (op->kind == OP_LOAD && analysis->strays && loop_nests(analysis->facts, op) &&
         access_movement(analysis, op).kind == MOVES_FREELY)
         return LOOKUP * (double)op->type->count;
     bool is_slow = op_is_math(op->kind) || op->kind == OP_DIV || op->kind == OP_SQRT;

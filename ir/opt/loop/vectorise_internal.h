@@ -40,8 +40,6 @@ Op *reshaped(TripGroup *group, Op *value, const Type *type);
 Op *vectorise_op(TripGroup *group, const Op *op);
 // A variable of the group's own.
 Variable *group_variable(TripGroup *group, const char *name, const Type *type);
-// 0, step, 2 * step... as i32.
-Op *build_steps(Ir *ir, int64_t count, int64_t step);
 void vectorise_block(TripGroup *group, const Block *block, const Guard *guard);
 
 // vectorise_access.c

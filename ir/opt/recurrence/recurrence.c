@@ -304,15 +304,11 @@ static void build_best(Builder builder, const Recurrence *r, Op *first, Op *cons
     Op *best = build_reduce(&builder, r->combine, better, 0);
     builder.block = &build_if(&builder, build_beats(&builder, r, best, first))->blocks[0];
     bool takes_last = r->update->kind == OP_LE;
-    int32_t *counts = arena_array(ir->arena, int32_t, trips);
-    for (int32_t trip = 0; trip < trips; trip++)
-        counts[trip] = trip;
     Op *none = build_integer(ir, ELEMENT_I32, takes_last ? -1 : trips);
     Op *places = build_ternary(
         &builder, OP_SELECT,
         build_binary(&builder, OP_AND, eligible, build_binary(&builder, OP_EQ, terms[0], best)),
-        build_constant(ir, constant_array(ir, type_array(ir, ELEMENT_I32, 1, &trips), counts)),
-        none);
+        build_steps(ir, trips, 1), none);
     Op *place = build_reduce(&builder, takes_last ? OP_MAX : OP_MIN, places, 0);
     builder.block = &build_if(&builder, build_binary(&builder, OP_NE, place, none))->blocks[0];
     for (int i = 0; i < r->term_count - r->has_condition; i++) {

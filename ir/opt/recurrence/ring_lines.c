@@ -3,6 +3,7 @@
 #include "ir/opt/recurrence/ring_lines.h"
 
 #include "ir/copy.h"
+#include "ir/opt/loop/hoist.h"
 #include "ir/opt/recurrence/delay_lines.h"
 #include "ir/opt/rewrite.h"
 #include "ir/range.h"
@@ -80,12 +81,11 @@ static Op *build_i32(const RingLine *d, int64_t value) {
 
 static Op *build_counts(const RingLine *d, const Op *input, int64_t first, int64_t count,
                         int rank) {
-    int32_t *counts = arena_array(d->ir->arena, int32_t, count);
-    for (int64_t i = 0; i < count; i++)
-        counts[i] = (int32_t)(first + i);
-    const Type *type = type_array(d->ir, ELEMENT_I32, rank, (int64_t[]){count, 1});
-    return build_convert(&(Builder){.ir = d->ir}, input->type->element,
-                         build_constant(d->ir, constant_array(d->ir, type, counts)));
+    Builder constants = {.ir = d->ir};
+    Op *counts =
+        build_binary(&constants, OP_ADD, build_steps(d->ir, count, 1), build_i32(d, first));
+    counts = build_reshape(&constants, counts, rank, (int64_t[]){count, 1});
+    return build_convert(&constants, input->type->element, counts);
 }
 
 static Op *evaluate_from(Builder *builder, Copies *values, const Op *op) {

@@ -125,12 +125,7 @@ static void find_slices(Rings *r, const VariableAccesses *used) {
 }
 
 static Op *build_counts(const Rings *r, Builder *builder, Op *first) {
-    Ir *ir = builder->ir;
-    int32_t *counts = arena_array(ir->arena, int32_t, r->trips);
-    for (int32_t trip = 0; trip < r->trips; trip++)
-        counts[trip] = trip;
-    Op *all =
-        build_constant(ir, constant_array(ir, type_array(ir, ELEMENT_I32, 1, &r->trips), counts));
+    Op *all = build_steps(builder->ir, r->trips, 1);
     return build_binary(builder, OP_ADD, first, build_convert(builder, first->type->element, all));
 }
 

@@ -94,13 +94,6 @@ static bool is_in_row(const LoopAnalysis *loop, const Op *access, int axis, cons
            apart == row->offset - view->axes[axis].offset;
 }
 
-static bool is_in_inner_loop(const LoopAnalysis *loop, const Op *op) {
-    while ((op = loop_parent(loop, op)) != loop->loop)
-        if (op->kind != OP_IF)
-            return true;
-    return false;
-}
-
 int row_axis(const LoopAnalysis *loop, const VariableAccesses *used) {
     const Type *type = used->variable->type;
     const View *first = used->accesses.items[0]->access.view;
@@ -115,7 +108,7 @@ int row_axis(const LoopAnalysis *loop, const VariableAccesses *used) {
     vec_each (access, &used->accesses) {
         if (!is_in_row(loop, *access, axis, &first->axes[axis]))
             return -1;
-        repeats |= is_in_inner_loop(loop, *access);
+        repeats |= loop_nests(loop, *access);
     }
     return repeats && elements <= MOST_ROW_ELEMENTS &&
                    LEAST_USED_SHARE * loop_elements_accessed(loop, used) >= (double)elements

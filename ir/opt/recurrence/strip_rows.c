@@ -289,7 +289,7 @@ static void build_step(const Stripper *s, Builder builder, Op *start, Op *step) 
     }
 }
 
-static void build_steps(const Stripper *s, Builder builder, Op *start, Op *count) {
+static void loop_over_steps(const Stripper *s, Builder builder, Op *start, Op *count) {
     Op *step = build_for(&builder, build_integer(builder.ir, ELEMENT_I32, 0), count, 1);
     builder.block = &step->blocks[0];
     build_step(s, builder, start, step);
@@ -324,7 +324,7 @@ static void write_out_steps(Stripper *s, Builder builder, Op *start, Op *count) 
     vec_each (stream, &s->streams)
         stream->strip =
             build_strip(&partial, stream->strip->name, build_load(&partial, stream->strip, NULL));
-    build_steps(s, partial, start, count);
+    loop_over_steps(s, partial, start, count);
 }
 
 static void build_stripped(Stripper *s, Builder builder) {
@@ -349,7 +349,7 @@ static void build_stripped(Stripper *s, Builder builder) {
     if (is_light(s))
         write_out_steps(s, inside, start, count);
     else
-        build_steps(s, inside, start, count);
+        loop_over_steps(s, inside, start, count);
     vec_each (stream, &s->streams)
         if (stream->access->kind == OP_STORE)
             build_output(s, &inside, stream, start);
