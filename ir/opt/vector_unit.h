@@ -17,6 +17,7 @@ typedef struct {
     // Sums of floats may be regrouped as those of integers are. That changes bits, so it is only
     // for a function whose cycles are counted, and which never runs.
     bool regroups_floats;
-    int64_t task_elements; // loads and stores that take long enough to be worth another thread
-    bool is_last_chance;   // no outer loop will be vectorised, so plain totals and shifts may be
+    int64_t task_elements;  // loads and stores that take long enough to be worth another thread
+    bool is_last_chance;    // no outer loop will be vectorised, so plain totals and shifts may be
+    bool is_in_vector_loop; // the loop around the present one can be vectorised as it is
 } VectorUnit;

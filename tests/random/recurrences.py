@@ -226,6 +226,10 @@ class Recurrences:
                      f"{cursor} = ({cursor} + {pick([1, 1, 3, 'j'])}) % {size};"])
         step = self.choose.shuffled([f"{total} += {line}[{read}] * t[j & 15];", move,
                                      pick(["", "", f"{total} ^= {cursor};"])])
+        if self.choose.chance(0.3):
+            step = [pick([f"{total} += {line}[j];", f"{total} = max({total}, {line}[j]);",
+                          f"{total} += {line}[j] * j;", f"{total} = {total} * 3 + {line}[j];",
+                          f"{total} += {line}[j] * t[j & 15];"])]
         self.lines += self.choose.shuffled([
             pick([f"{at} = ({at} + {pick([1, 1, 2, size - 1])}) % {size};",
                   f"{at} += 1; if {at} == {size} {{ {at} = 0; }}",

@@ -278,11 +278,14 @@ static void vectorise_loop(Rewriting *rewriting, const VectorLoop *analysis) {
                         left);
 }
 
-static bool rewrite_inner_loops(Rewriting *rewriting, Op *op) {
+static bool rewrite_inner_loops(Rewriting *rewriting, Op *op, bool vectorises) {
     Vectoriser *v = rewriting->context;
     int64_t outer = v->outer_trips;
     v->outer_trips = max64(outer, constant_trips(op));
+    VectorUnit unit = v->unit;
+    v->unit.is_in_vector_loop = vectorises;
     bool changed = rewrite_inside(rewriting, op);
+    v->unit = unit;
     v->outer_trips = outer;
     return changed;
 }
@@ -310,7 +313,7 @@ static bool vectorise_or_unroll(Rewriting *rewriting, Op *op) {
     VectorLoop analysis = {0};
     bool vectorises = op->kind == OP_FOR &&
                       analyse_vector_loop(builder.ir, arena, op, v->accesses, v->unit, &analysis);
-    if ((!(vectorises && analysis.across) && rewrite_inner_loops(rewriting, op)) ||
+    if ((!(vectorises && analysis.across) && rewrite_inner_loops(rewriting, op, vectorises)) ||
         op->kind != OP_FOR)
         return false;
     // The middle part of a split loop has no checks and no clamps.
@@ -342,7 +345,7 @@ static bool fills_local(const Op *op) {
 static bool vectorise_if_fill(Rewriting *rewriting, Op *op) {
     const Vectoriser *v = rewriting->context;
     VectorLoop analysis;
-    if (rewrite_inner_loops(rewriting, op) || !v->outer_trips || !fills_local(op) ||
+    if (rewrite_inner_loops(rewriting, op, false) || !v->outer_trips || !fills_local(op) ||
         !analyse_vector_loop(rewriting->builder.ir, rewriting->arena, op, v->accesses, v->unit,
                              &analysis) ||
         analysis.gathers || analysis.strays)

@@ -535,8 +535,6 @@ static bool fits(Ir *ir, Arena *arena, const int *accesses, VectorLoop *analysis
     if (!check_ops(&walk, &loop->blocks[0], false) || (analysis->serial && walk.needs_last_axis))
         return false;
     analysis->facts = analyse_loop(arena, loop);
-    // A short total is better left to a loop around it, which needs no sum across lanes.
-    bool may_total = analysis->trips >= LEAST_TOTAL_TRIPS || analysis->is_last_chance;
     bool has_arrays = false;
     vec_each (used, &analysis->facts->variables) {
         const Variable *variable = (*used)->variable;
@@ -544,7 +542,8 @@ static bool fits(Ir *ir, Arena *arena, const int *accesses, VectorLoop *analysis
             return false;
         if (can_privatise(arena, analysis, *used, accesses))
             *pointer_map_slot(arena, &analysis->privates, variable) = *used;
-        else if (for_cpu && (analysis->has_inner_loop || (walk.branches > 1 && may_total)) &&
+        else if (for_cpu &&
+                 (analysis->has_inner_loop || (walk.branches > 1 && !analysis->yields_totals)) &&
                  analysis->trips >= LONG_TRIPS && !variable->type->rank && !variable->scheduled &&
                  is_total(analysis->facts, *used, &(OpKind){0}))
             *pointer_map_slot(arena, &analysis->totals, variable) = *used;
@@ -636,6 +635,7 @@ bool analyse_vector_loop(Ir *ir, Arena *arena, const Op *loop, const int *access
                         .for_cpu = unit.registers,
                         .takes_totals = unit.is_last_chance && trips >= LEAST_TOTAL_TRIPS,
                         .is_last_chance = unit.is_last_chance,
+                        .yields_totals = unit.is_in_vector_loop && trips < LEAST_TOTAL_TRIPS,
                         .has_gathers = unit.register_bytes >= 32};
     *analysis = start;
     if (!start.trips)

@@ -28,6 +28,7 @@ typedef struct {
     bool takes_totals; // even if it has nothing but plain ones
     bool walks_rows;   // a recurrence inside reads places far apart, which strip_rows.h transposes
     bool is_last_chance; // see VectorUnit
+    bool yields_totals;  // it is short, and the loop around it needs no sum across lanes
     bool scans;          // it has a running sum, or the like
     bool is_cut;         // its bounds are not constants, and `trips` are all that they may let run
     bool picks;          // its trips take different entries of a private array

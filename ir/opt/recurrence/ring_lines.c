@@ -5,6 +5,7 @@
 #include "ir/copy.h"
 #include "ir/opt/loop/hoist.h"
 #include "ir/opt/recurrence/delay_lines.h"
+#include "ir/opt/recurrence/totals.h"
 #include "ir/opt/rewrite.h"
 #include "ir/range.h"
 #include "support/integer.h"
@@ -176,20 +177,43 @@ static int64_t fixed_lead(const RingLine *d, const Op *index, int64_t offset) {
     return indices && !counter ? lead_of(d, indices, 0, offset) : -1;
 }
 
+// The inner loop that takes each sample in turn by this load, if it only makes totals of integers
+// of them, so that any order will do. Otherwise NULL.
+static const Op *find_sweep(const RingLine *d, const Op *load) {
+    const Op *inner = loop_parent(d->loop, load), *start = first_axis(load)->start;
+    if (inner == d->loop->loop || constant_trips(inner) != d->length || inner->step != 1 ||
+        !start || start->kind != OP_CONVERT || start->operands[0] != inner ||
+        uses_in_block(inner->blocks, inner) != 1 || uses_in_block(inner->blocks, start) != 1)
+        return NULL;
+    vec_each (op, inner->blocks)
+        if ((*op)->kind != OP_STORE && op_has_effect(*op))
+            return NULL;
+    const LoopAnalysis *sweep = analyse_loop(d->arena, inner);
+    vec_each (used, &sweep->variables)
+        if ((*used)->is_stored &&
+            ((*used)->variable->type->rank || !is_total(sweep, *used, &(OpKind){0})))
+            return NULL;
+    return inner->range.low + first_axis(load)->offset ? NULL : inner;
+}
+
 // Before the push, its place still has the oldest sample.
 static bool find_age(RingLine *d, const Op *load, bool is_pushed) {
-    Age age;
-    const Constant *indices =
-        first_axis(load)->axis < 0 ? evaluate(d, first_axis(load)->start, &age.counter) : NULL;
-    if (!indices)
+    if (first_axis(load)->axis >= 0)
         return false;
-    int64_t rows = indices->type->count / d->length;
+    Age age;
+    const Constant *indices = evaluate(d, first_axis(load)->start, &age.counter);
+    if (!indices && !(age.counter = find_sweep(d, load)))
+        return false;
+    int64_t rows = indices ? indices->type->count / d->length : d->length;
     int32_t *ages = arena_array(d->ir->arena, int32_t, rows);
     for (int64_t row = 0; row < rows; row++) {
-        int64_t lead = lead_of(d, indices, row, first_axis(load)->offset);
-        if (lead < 0)
-            return false;
-        int64_t trips = (d->direction * (d->lead - lead) + d->length) % d->length;
+        int64_t trips = row + !is_pushed;
+        if (indices) {
+            int64_t lead = lead_of(d, indices, row, first_axis(load)->offset);
+            if (lead < 0)
+                return false;
+            trips = (d->direction * (d->lead - lead) + d->length) % d->length;
+        }
         ages[row] = (int32_t)(trips || is_pushed ? trips : d->length);
     }
     const Type *type = type_array(d->ir, ELEMENT_I32, 1, &rows);
