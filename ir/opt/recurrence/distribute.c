@@ -11,6 +11,7 @@
 #include "ir/view.h"
 #include "support/integer.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 enum {
@@ -161,6 +162,7 @@ static void add_variable(Distribution *d, const VariableAccesses *used) {
     const Op *store = carries && !recurrence ? find_appending(d, used) : NULL;
     vec_each (access, &used->accesses) {
         Statement *node = node_of(d, *access);
+        assert(node);
         if (!store) {
             tie(d, first, node);
         } else if (*access != store) {

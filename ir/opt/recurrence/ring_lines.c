@@ -362,7 +362,7 @@ static void build_unwound(const RingLine *d, Builder builder, LineTrip *t, const
                                       view.type->rank, view.type->dims));
         } else if (variable == d->used->variable) {
             copies_set(&t->copies, op, build_read_of_line(d, &builder, t, op));
-        } else if (variable == d->position->variable) {
+        } else if (variable && variable == d->position->variable) {
             copies_set(&t->copies, op,
                        build_convert(&builder, variable->type->element,
                                      build_place(d, &builder, t->position, t->trip)));
