@@ -185,8 +185,38 @@ static void replace(Narrower *s, Op *op, Op *value) {
     s->changed = true;
 }
 
+static bool is_widened(const Narrower *s, const Op *op) {
+    return op->kind == OP_CONVERT && has_twin(s, op) && fits(s, op);
+}
+
+// `total + i32(a) + i32(b)` widens once, where `a + b` fits too.
+static void join_terms(Narrower *s, Op *op) {
+    for (int sides = 0; sides < 4; sides++) {
+        const Op *inner = op->operands[sides / 2], *b = op->operands[!(sides / 2)];
+        if (inner->kind != OP_ADD || !is_widened(s, b))
+            continue;
+        const Op *a = inner->operands[sides % 2];
+        if (!is_widened(s, a))
+            continue;
+        Op sum = {.range = {a->range.low + b->range.low, a->range.high + b->range.high}};
+        if (!fits(s, &sum))
+            continue;
+        Element element = element_for(s, &sum);
+        Op *twin =
+            build_binary(&s->builder, OP_ADD, twin_as(s, a, element), twin_as(s, b, element));
+        op->operands[0] = inner->operands[!(sides % 2)];
+        op->operands[1] = build_convert(&s->builder, op->type->element, twin);
+        op->exact = false;
+        copies_set(&s->twins, op->operands[1], twin);
+        s->changed = true;
+        return;
+    }
+}
+
 static void narrow_op(Narrower *s, Op *op) {
     Op *twin = build_twin(s, op);
+    if (!twin && op->kind == OP_ADD && s->bytes > 1 && is_wide(s, op))
+        join_terms(s, op);
     if (twin && is_wide(s, op))
         copies_set(&s->twins, op, twin);
     if (twin && needs_all_bits(op) && (s->bytes > 1 || !is_wide(s, op))) {

@@ -21,6 +21,7 @@
 #include "ir/opt/recurrence/promote.h"
 #include "ir/opt/recurrence/ring_lines.h"
 #include "ir/opt/recurrence/rings.h"
+#include "ir/opt/recurrence/run_ahead.h"
 #include "ir/opt/recurrence/skew.h"
 #include "ir/opt/recurrence/strip_rows.h"
 #include "ir/opt/recurrence/totals.h"
@@ -113,6 +114,8 @@ static Function *finish(Optimiser *o, Function *function) {
     unit.is_last_chance = true;
     if (vectorise_loops(o->ir, function, unit))
         function = optimise(o, function, NULL);
+    if (run_ahead(o->ir, function, o->unit.task_elements))
+        function = canonicalise_function(o, function, NULL);
     if (skew_loops(o->ir, function))
         function = canonicalise_function(o, function, NULL);
     if (unroll_scalar_loops(o->ir, function))

@@ -62,8 +62,31 @@ class Triangles:
         self.lines += [f"for m in {pick([0, 0, 1])}..{pick([4, self.size - 1])} {{", *begin_i,
                        *head * self.choose.chance(0.25), *inner, *end_i, "}"]
 
+    @part
+    def scores(self):
+        """Rows with much to do by themselves, and then a little for a value that is carried."""
+        pick, last = self.choose.pick, self.size
+        start = ["var row = x[i];", f"for j in 0..{last} {{ row = row * 3 ^ x[j] + i; }}",
+                 "var s = sum(row);", "let t = f32(row & 7) / f32(x[i] & 1 | k & 1);"]
+        own = ["y[0, i] = row;", "y[0, i, 1] += s;", "s += x[0, s & 7];", "row[2] = s + 1;",
+               f"s += x[1, (s & 1023) / 1020 * {last}];", "let old = total;",
+               f"var u = x[i]; for j in 0..{min(last, 8)} {{ u += i32(u8(x[j])) + i32(i8(row)); }}"
+               " s += u[3];"]
+        carried = ["total = total * 5 + s;", "if s < total { total = s; y[1, 0, 0] = i; }",
+                   "for j in 0..3 { total = total * 3 + row[j]; }", "y[1, 1, s & 3] += i;",
+                   "y[0, i, 1] ^= total;", "s = total & 3; total += s + row[s];",
+                   f"for j in 0..{last} {{ peak = max(peak, t[j]); }}",
+                   f"for j in 0..{last} {{ peak = min(f32(x[i, j] & 1), peak); }}",
+                   "y[0, i, 2] = y[0, max(i - 1, 0), 2] * 3 + s;",
+                   f"total += x[2, (total & 1023) / 1020 * {last}];"]
+        rest = [*self.choose.shuffled(own)[:3], *self.choose.shuffled(carried)[:pick([1, 1, 2])]]
+        rest = self.choose.shuffled(rest) if self.choose.chance(0.4) else rest
+        self.lines += [f"for i in {pick([0, 1])}..{last} step {pick([1, 1, 2])} {{", *start, *rest,
+                       "}", "y[1, 2, 2] += total + i32(peak * 9);"]
+
     def program(self):
-        self.choose.several(1, 2, self.nest)
+        self.lines.append("var total = k; var peak = f32(k & 3);")
+        self.choose.several(1, 2, self.choose.pick([self.nest, self.scores]))
         shape = f"{self.size}, {self.size}"
         ports = f"in x: i32[{shape}], out y: i32[2, {shape}], param k: i32"
         return "\n".join([

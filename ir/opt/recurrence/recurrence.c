@@ -333,13 +333,14 @@ static void build_peak(Builder builder, const Recurrence *r, Op *first, Op *term
         build_variable(&builder, r->load->access.variable->name, ROLE_LOCAL, all->type);
     peak->scheduled = true;
     build_store(&builder, peak, NULL, first);
-    Op *branch = build_if(&builder, is_sure);
+    Op *branch =
+        build_if(&builder, build_unlikely(&builder, build_unary(&builder, OP_NOT, is_sure)));
     int own = r->update->operands[1] == r->load;
     for (int side = 0; side < 2; side++) {
         Builder inside = builder;
         inside.block = &branch->blocks[side];
         Op *operands[2] = {all, all};
-        if (side) {
+        if (!side) {
             View entry = view_index(ir, terms->type, 0, 0);
             Op *each = build_for(&inside, build_integer(ir, ELEMENT_I32, 0),
                                  build_integer(ir, ELEMENT_I32, terms->type->dims[0]), 1);
