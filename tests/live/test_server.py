@@ -177,17 +177,17 @@ class Server(CommandTest):
         self.assertIn("no input or parameter 'b'", self.await_numbers(live, 7, 7)["notice"])
 
     def test_outlives_a_crash_and_an_endless_loop(self):
-        write("k.c", """#include <stdlib.h>
+        write("k.c", """#include <signal.h>
             #include <unistd.h>
             void k(int *y, int how) {
-                if (how == 1) _Exit(9);
+                if (how == 1) raise(SIGKILL);
                 if (how == 2) pause();
                 *y = how;
             }""")
         live = self.start("""extern kernel k(out y: i32, param how: i32) @source("k.c") @stateless;
             graph main(out y: i32, param how: i32 = 1) { node n = k(how = how); connect n.y -> y; }
             """)
-        self.await_error(live, "crashed: exit status 9")
+        self.await_error(live, "crashed: Killed")
         self.assertIn("still running", live.set(how=2)["notice"])
         self.assertEqual(numbers(live.set(how=3)), [3])
 
