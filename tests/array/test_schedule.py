@@ -165,9 +165,13 @@ class ScheduleTest(unittest.TestCase):
 
     def test_short_runs_of_a_parameter_are_copied_when_it_is_set(self):
         for device in "npu1", "vc1902":
-            schedule = Schedule("parameter_runs.adf", "--device", device)
+            schedule = Schedule("short_runs.adf", "--device", device)
             self.assertEqual([flow["prepared"] for flow in schedule.json["host"]["flows"]], [True])
             self.assertEqual(schedule.json["estimate"]["copy_ns"], 0)
+
+    def test_short_runs_of_a_frame_go_through_logic_on_a_versal(self):
+        schedule = Schedule("short_runs.adf", "--device", "vc1902")
+        self.assertEqual([port["name"] for port in schedule.json["ports"]], ["y"])
 
     def test_a_shared_core_has_one_short_order(self):
         core, _ = Schedule("core_orders.adf").json["cores"]

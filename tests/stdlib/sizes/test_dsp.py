@@ -62,4 +62,5 @@ check_table("dsp", [
     Row("mean_power<67, 100>", sampled=True),
     Row("power_spectrum<ci16, 4_096, 16>"),
     Row("power_spectrum<i16, 1_001, 5>"),
+    Row("power_spectrum<cf32, 7, 9>", sampled=True),
 ])

@@ -12,7 +12,7 @@
 
 #include <assert.h>
 
-enum { DEFAULT_PLIO_BITS = 64 };
+enum { DEFAULT_PLIO_BITS = 64, FEW_TASKS = 4, MAX_OPTIONAL_COPY_BYTES = 64 << 20 };
 
 Storage frame_storage(const Buffer *buffer) {
     bool is_value = buffer->kind == BUFFER_PARAMETER;
@@ -230,17 +230,35 @@ static Channel *stage(Wiring *wiring, const End *end) {
 
 typedef enum { WALK_BY_SHIM, WALK_BY_LOGIC, WALK_BY_HOST } Walker;
 
-// It also weighs the host's tasks: for the library's patterns, since the user can't lengthen runs;
-// and for a parameter, whose copy costs an iteration nothing.
+// What the host's tasks for a pattern take beyond those that any may have.
+static double excess_cycles(const Mapper *mapper, double tasks) {
+    return (tasks - FEW_TASKS) * (double)system_costs(mapper->device).task;
+}
+
+static bool lags_stream(const Mapper *mapper, double tasks, int64_t bytes) {
+    return excess_cycles(mapper, tasks) * mapper->device->stream_bytes > (double)bytes;
+}
+
+// Whether a frame's pattern is of whole words, but a shim would be far slower at it than a PLIO.
+static bool suits_logic(Mapper *mapper, const End *end, int64_t origin_bytes, int64_t bytes) {
+    double tasks;
+    return may_be_plio(mapper, end->buffer) && !end->buffer->is_stream &&
+           !access_varies(&end->access) && !count_shim_tasks(mapper, end, origin_bytes, &tasks) &&
+           lags_stream(mapper, tasks, bytes);
+}
+
+// Many tasks are a reason to copy only for the library's patterns, since the user can't lengthen
+// their runs; and for a parameter, whose copy costs an iteration nothing.
 static Walker choose_walker(Mapper *mapper, const End *end, int64_t origin_bytes) {
-    enum { FEW_TASKS = 4, MAX_OPTIONAL_COPY_BYTES = 64 << 20 };
     const Connection *connection = end->connection;
     int64_t bytes = connection->volume * element_bytes(connection->element);
-    if (!may_repair(mapper, end))
-        return !is_misaligned(mapper, end, origin_bytes) ? WALK_BY_SHIM
-               : may_be_plio(mapper, end->buffer)        ? WALK_BY_LOGIC
-               : may_stage(mapper, end)                  ? WALK_BY_HOST
-                                                         : WALK_BY_SHIM;
+    if (!may_repair(mapper, end)) {
+        if (!is_misaligned(mapper, end, origin_bytes))
+            return suits_logic(mapper, end, origin_bytes, bytes) ? WALK_BY_LOGIC : WALK_BY_SHIM;
+        return may_be_plio(mapper, end->buffer) ? WALK_BY_LOGIC
+               : may_stage(mapper, end)         ? WALK_BY_HOST
+                                                : WALK_BY_SHIM;
+    }
     if (connection_padding(mapper, connection))
         return WALK_BY_HOST;
     if (bytes % word_bytes(mapper))
@@ -249,21 +267,19 @@ static Walker choose_walker(Mapper *mapper, const End *end, int64_t origin_bytes
     PatternErrorKind error = count_shim_tasks(mapper, end, origin_bytes, &tasks);
     if (access_varies(&end->access))
         return error ? WALK_BY_HOST : WALK_BY_SHIM;
-    SystemCosts costs = system_costs(mapper->device);
-    double task_cycles = (tasks - FEW_TASKS) * (double)costs.task;
-    bool lags_stream = task_cycles * mapper->device->stream_bytes > (double)bytes;
+    bool lags = lags_stream(mapper, tasks, bytes);
     if (!end->in_library) {
         bool is_free = end->buffer->kind == BUFFER_PARAMETER && !end->access.margin &&
                        bytes <= MAX_OPTIONAL_COPY_BYTES;
-        return error || (is_free && lags_stream) ? WALK_BY_HOST : WALK_BY_SHIM;
+        return error || (is_free && lags) ? WALK_BY_HOST : WALK_BY_SHIM;
     }
-    double copy_cycles = (double)bytes * (double)costs.copy_pace / AIEC_PACE_BYTES;
     if (error && error != PATTERN_MISALIGNED)
         return WALK_BY_HOST;
-    if (may_be_plio(mapper, end->buffer) && !is_ragged(end, word_bytes(mapper)) &&
-        (error || lags_stream))
+    if (may_be_plio(mapper, end->buffer) && !is_ragged(end, word_bytes(mapper)) && (error || lags))
         return WALK_BY_LOGIC;
-    return error || task_cycles > 2 * copy_cycles ? WALK_BY_HOST : WALK_BY_SHIM;
+    double copy_cycles =
+        (double)bytes * (double)system_costs(mapper->device).copy_pace / AIEC_PACE_BYTES;
+    return error || excess_cycles(mapper, tasks) > 2 * copy_cycles ? WALK_BY_HOST : WALK_BY_SHIM;
 }
 
 Channel *add_buffer_channel(Wiring *wiring, Rounds *rounds, const End *end, int64_t origin_bytes) {
