@@ -191,7 +191,7 @@ static int64_t fifo_volume(const End *end) {
 // The greatest divisor of `whole` that is a multiple of `unit` and at most `most`; or 0.
 static int64_t greatest_part(int64_t whole, int64_t most, int64_t unit) {
     int64_t least = ceil_divide(whole, most);
-    for (int64_t parts = least; parts < least + MAX_DIVISORS_TRIED; parts++)
+    for (int64_t parts = least; parts <= min64(least + MAX_DIVISORS_TRIED, whole); parts++)
         if (whole % (parts * unit) == 0)
             return whole / parts;
     return 0;
@@ -239,7 +239,7 @@ static QueueLayout lay_out_queue(Mapper *mapper, const End *end, int64_t length,
     if (!mapper->device->memory_rows && !choice->external && bytes > model->memory_bytes / 3 * 2)
         return layout;
     int64_t part = greatest_part(window, mapper->device->memory_rows ? length : eighth, word);
-    if (part > 2 * fine)
+    if (part / 2 > fine)
         layout = cut_queue(end, length, part, false);
     int64_t lanes = choice->external || choice->budget ? 1 : MAX_LANES;
     if (!tile_can_count(model, layout.parts, lanes) && !mapper->graph->needs_fifos &&
