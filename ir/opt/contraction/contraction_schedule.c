@@ -362,7 +362,8 @@ static void consider_reduction(ScheduleSearch *search, ContractionSchedule s) {
     vec_each (leaf, &m->leaves)
         follow_on &= llabs(tensor_stride(*leaf, along)) <= 1;
     if (is_written(m, &s) ||
-        (follow_on && along->length >= LEAST_REDUCED_TERMS / (m->parallel->count ? 4 : 1) &&
+        (follow_on &&
+         along->length >= LEAST_REDUCED_TERMS / (m->is_cpu && m->parallel->count ? 4 : 1) &&
          !element_is_float(c->element) &&
          axes_count(m->parallel) <= MOST_COPIED_ELEMENTS / axes_count(&c->reduced)))
         consider(search, &s);

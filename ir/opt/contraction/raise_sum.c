@@ -289,7 +289,7 @@ static bool raise_list(SumRaiser *s, Contraction *c, const Op *list, const Tenso
     Raiser *r = s->r;
     TensorIndex *first = arena_copy(r->t.arena, at, (size_t)list->type->rank * sizeof *at);
     first[list->axis] = (TensorIndex){0};
-    SumRaiser entries = {.r = r, .depth = s->depth + 1};
+    SumRaiser entries = {.r = r, .root = s->root, .depth = s->depth + 1};
     for (int i = 0; i < list->operand_count; i++) {
         Contraction entry = {.element = c->element, .combine = c->combine};
         if (!raise_addend(&entries, &entry, (Addend){.op = list->operands[i]}, first) ||

@@ -131,6 +131,12 @@ bool split_loop(Arena *arena, Builder builder, const Op *loop, bool at_clamps) {
     return true;
 }
 
+bool split_rows(Arena *arena, Builder builder, const Op *loop) {
+    const Op *row = constant_trips(loop) ? lone_statement(&loop->blocks[0]) : NULL;
+    return row && constant_trips(row) >= LEAST_TRIPS && analyse_loop(arena, row)->may_stop &&
+           split_loop(arena, builder, loop, false);
+}
+
 static void find_tile_ends(Splitter *s, const Block *block) {
     s->ops += block->count;
     vec_each (item, block) {
@@ -180,7 +186,10 @@ static bool find_end_tests(Arena *arena, Splitter *s, const Block *block) {
     bool multiplies = false;
     s->ops += block->count;
     vec_each (item, block) {
-        const Op *op = *item, *test = op->kind == OP_IF ? op->operands[0] : op;
+        const Op *op = *item, *choice = op->kind == OP_STORE ? op->operands[0] : op;
+        const Op *test = op->kind == OP_IF || (op != choice && choice->kind == OP_SELECT)
+                             ? choice->operands[0]
+                             : op;
         if (test != op && test->kind >= OP_EQ && test->kind <= OP_LE && s->count <= 2 &&
             s->ops <= MOST_TILED_OPS &&
             test->operands[test->operands[0]->kind == OP_CONSTANT] == s->loop &&

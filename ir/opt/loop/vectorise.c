@@ -313,6 +313,8 @@ static bool vectorise_or_unroll(Rewriting *rewriting, Op *op) {
     VectorLoop analysis = {0};
     bool vectorises = op->kind == OP_FOR &&
                       analyse_vector_loop(builder.ir, arena, op, v->accesses, v->unit, &analysis);
+    if (!vectorises && v->unit.registers && split_rows(arena, builder, op))
+        return true;
     if ((!(vectorises && analysis.across) && rewrite_inner_loops(rewriting, op, vectorises)) ||
         op->kind != OP_FOR)
         return false;
