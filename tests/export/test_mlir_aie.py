@@ -121,9 +121,9 @@ class Runs(ExportTest):
     def test_delays_streams_and_c(self):
         x, gain = noise(np.int32, 48), np.int32([2, -3, 5, 7])
         summed = 5 + np.cumsum(3 * (x.ravel() + np.arange(x.size)))
-        for lag, sign in (64, "first polls"), (2000, "%work : "):
+        for lag, sign in (2004, "first polls"), (36500, "%work : "):
             self.assertIn(sign, self.export(LIB / "loops.adf", "-O0", f"-DLAG={lag}"))
-            frames = np.resize(x, (50 if lag > x.size else FRAMES, 48))
+            frames = np.resize(x, (lag // 48 + 9, 48))
             gains, echoed = np.resize(gain, len(frames)), frames.ravel().astype(object)
             for i in range(lag, len(echoed)):
                 echoed[i] += echoed[i - lag] * int(gains[(i - lag) // 48])
