@@ -272,15 +272,16 @@ class Hazards(Contractions):
                 self.lines += [f"{picked}[{key} & 3] = i32({key}) / 7;",
                                f"{picked}[{key} >> 6] += i32({key}) / 9;"]
                 scale = f"({picked}[0] - {picked}[1] * {picked}[2] + {picked}[3])"
-            test = pick([f"{key} > 99", "h & 4 == 0", "true"])
+            test, scan = pick([f"{key} > 99", "h & 4 == 0"]), f"{rows.name}[{row.name}, {i}]"
             self.lines += self.choose.shuffled([
-                f"if {test} {{ {other.name}[{i}] += {pick([last.name, '1'])} * {scale}; }}",
-                f"if {key} > 50 {{ {found.name} += 1; }}" * self.choose.chance(0.5),
-                f"{last.name} = {x}[{i}];" * self.choose.chance(0.5),
-                pick([f"{own} = min({own}, {line.name}[{pivot}] / 2 + {x}[{i}]);",
-                      f"{own} = {line.name}[0] * {scale};",
-                      f"{rows.name}[{row.name}, {i} + 1] = {rows.name}[{row.name}, {i}] + {scale};",
-                      f"{found.name} = {found.name} * 3 + {rows.name}[{row.name}, {i}];"])])
+                f"if {test} {{ {other.name}[{i}] += {last.name} * {scale}; }}",
+                f"if {key} > 50 {{ {found.name} += 1; {other.name}[{i}] = 1; }}"])
+            self.lines.append(pick([
+                *[f"{last.name} = {x}[{i}];",
+                  f"{own} = min({own}, {line.name}[{pivot}] / 2 + {x}[{i}]);"] * 3,
+                f"{own} = {line.name}[0] * {scale};",
+                f"{rows.name}[{row.name}, {i} + 1] = {scan} + {scale};",
+                f"{found.name} = {found.name} * 3 + {scan};"]))
         self.lines += [hashed(array) for array in (line, other, rows, last, found)]
 
     def escape(self, _):
