@@ -19,15 +19,16 @@ static bool has_wide_lanes(LLVMValueRef value) {
     return is_integer_vector(value) && (code_lane_bits(value) == 32 || code_lane_bits(value) == 64);
 }
 
-// Hides how the first operand, which has wide lanes, was made. Only floats have a fence.
-static void fence_operand(const Code *code, LLVMValueRef instruction) {
-    LLVMValueRef wide = LLVMGetOperand(instruction, 0);
+// Hides how an operand, which has wide lanes, was made. Only floats have a fence.
+static void fence_operand(const Code *code, LLVMValueRef instruction, unsigned index) {
+    LLVMValueRef wide = LLVMGetOperand(instruction, index);
     LLVMTypeRef real = code_lane_bits(wide) == 32 ? code->module->f32 : code->module->f64;
     LLVMPositionBuilderBefore(code->builder, instruction);
     LLVMValueRef fenced = code_apply(
         code, "arithmetic.fence",
         LLVMBuildBitCast(code->builder, wide, code_type_like(real, wide), ""), NULL, NULL);
-    LLVMSetOperand(instruction, 0, LLVMBuildBitCast(code->builder, fenced, LLVMTypeOf(wide), ""));
+    LLVMSetOperand(instruction, index,
+                   LLVMBuildBitCast(code->builder, fenced, LLVMTypeOf(wide), ""));
 }
 
 static void fence_if_narrowed(const Code *code, LLVMValueRef cast) {
@@ -35,7 +36,7 @@ static void fence_if_narrowed(const Code *code, LLVMValueRef cast) {
     // What comes from floats was never narrow, and a fence would give the selector another fault.
     if (has_wide_lanes(wide) && !LLVMIsAFPToSIInst(wide) &&
         code_lane_bits(wide) >= LEAST_RATIO * code_lane_bits(cast))
-        fence_operand(code, cast);
+        fence_operand(code, cast, 0);
 }
 
 static void guard_lane_sum(const Code *code, LLVMValueRef instruction) {
@@ -43,7 +44,7 @@ static void guard_lane_sum(const Code *code, LLVMValueRef instruction) {
         return;
     LLVMValueRef sum = LLVMGetOperand(instruction, 0);
     if (has_wide_lanes(sum) && LLVMIsAInstruction(sum) && LLVMGetInstructionOpcode(sum) == LLVMAdd)
-        fence_operand(code, instruction);
+        fence_operand(code, instruction, 0);
 }
 
 static void guard_narrowing(const Code *code, LLVMValueRef instruction) {
@@ -55,6 +56,17 @@ static void guard_narrowing(const Code *code, LLVMValueRef instruction) {
     for (unsigned i = 0; opcode == LLVMShuffleVector && i < 2; i++)
         if (LLVMIsABitCastInst(LLVMGetOperand(instruction, i)))
             fence_if_narrowed(code, LLVMGetOperand(instruction, i));
+}
+
+static void guard_product(const Code *code, LLVMValueRef instruction) {
+    for (unsigned i = 0; i < (unsigned)LLVMGetNumOperands(instruction); i++) {
+        LLVMValueRef product = LLVMGetOperand(instruction, i);
+        if (!LLVMIsAPHINode(instruction) && LLVMIsAInstruction(product) &&
+            LLVMGetInstructionOpcode(product) == LLVMMul && is_integer_vector(product) &&
+            code_lane_bits(product) == 64 && code_lanes(product) > 4 && code_lanes(product) % 8 &&
+            code_lanes(product) % 8 <= 4)
+            fence_operand(code, instruction, i);
+    }
 }
 
 static void guard_load(LLVMValueRef instruction) {
@@ -69,6 +81,8 @@ static void guard_block(const Code *code, LLVMBasicBlockRef block) {
             guard_narrowing(code, each);
         if (code->module->cpu->architecture == ARCHITECTURE_X86_64)
             guard_lane_sum(code, each);
+        if (cpu_has(code->module->cpu, AIEC_FEATURE_AVX512F))
+            guard_product(code, each);
         if (!code->module->level)
             guard_load(each);
     }
