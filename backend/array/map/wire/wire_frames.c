@@ -87,10 +87,8 @@ static const End *end_at(const Connection *connection, int index) {
 // Whether each firing or round at an end fills a slot that may have spare bytes at its end.
 static bool has_slack(const End *end) {
     const Buffer *buffer = end->buffer;
-    for (int i = 0; buffer && i < buffer->readers.count; i++)
-        if (buffer->readers.items[i]->access.margin)
-            return false;
-    return !buffer || (!is_callers(buffer) && access_is_whole(&end->access, buffer->type->count));
+    return !buffer || (!is_callers(buffer) && access_is_whole(&end->access, buffer->type->count) &&
+                       !buffer_has_margin(buffer));
 }
 
 int64_t padded_unit(const Connection *connection) {
