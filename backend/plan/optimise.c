@@ -12,7 +12,8 @@
 
 // Windows are batched only if each begins within this many of their own lengths of the last.
 enum { NEAR_WINDOWS = 4 };
-// A kernel with a larger window has work enough in one firing, though another is tiny.
+// A kernel with a larger window has work enough in one firing, though another is tiny. But a
+// larger table, which the firings share, is laid out once for a whole batch.
 enum { LARGEST_BATCHED_BYTES = 1024 };
 
 VectorUnit vector_unit_of(const Cpu *cpu) {
@@ -37,7 +38,10 @@ static void add_batch(Ir *ir, Routine *routine, int64_t firings, const Cpu *cpu)
     int count = function->interface_count;
     Layout *batched = arena_copy(ir->arena, layouts, (size_t)count * sizeof(Layout));
     bool *overlapping = arena_array(ir->arena, bool, count);
-    bool tiny = false;
+    bool tiny = false, has_table = false;
+    for (int id = 0; id < count; id++)
+        has_table |= function->variables.items[id]->role == ROLE_PARAM &&
+                     type_bytes(function->variables.items[id]->type) > LARGEST_BATCHED_BYTES;
     int64_t serial = serial_batch_firings(function, firings);
     for (int id = 0; id < count; id++) {
         const Variable *port = function->variables.items[id];
@@ -48,7 +52,7 @@ static void add_batch(Ir *ir, Routine *routine, int64_t firings, const Cpu *cpu)
             (port->role == ROLE_OUT && !advance) || has_padding(&layouts[id].padding))
             return;
         tiny |= advance && bytes < cpu->vector_bytes;
-        if (!serial && advance && bytes > LARGEST_BATCHED_BYTES)
+        if (!serial && !has_table && advance && bytes > LARGEST_BATCHED_BYTES)
             return;
         overlapping[id] = advance && llabs(advance) < bytes;
         batched[id].strides[0] = advance / element_bytes(port->type->element);

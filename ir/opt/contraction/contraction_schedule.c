@@ -79,8 +79,12 @@ static bool is_written(const ContractionModel *m, const ContractionSchedule *s) 
 }
 
 static void consider(ScheduleSearch *search, const ContractionSchedule *s) {
-    double cycles = schedule_cycles(&search->m, s);
-    cycles *= is_written(&search->m, s) ? CLEAR_WIN : 1;
+    bool stays = is_written(&search->m, s);
+    ContractionSchedule run = *s;
+    // An array statement that stays in its loop shares no loads with the other trips.
+    if (stays && s->kind == SCHEDULE_WRITTEN_OUT && !vec_last(&s->columns)->loop)
+        run.rows = (Axes){0};
+    double cycles = schedule_cycles(&search->m, &run) * (stays ? CLEAR_WIN : 1);
     if (cycles >= search->best_cycles)
         return;
     search->best = *s;

@@ -526,6 +526,16 @@ static bool has_independent_trips(Arena *arena, VectorLoop *analysis) {
     return gains || !total || analysis->takes_totals || refuse(analysis, REFUSED_DEPENDENCE, total);
 }
 
+// Whether a trip already stores many whole registers, as a butterfly does. More trips at once
+// would fill no more lanes, and would only spill.
+static bool stores_many_registers(const VectorLoop *analysis) {
+    enum { MANY_STORES = 4, REGISTER_BYTES = 64 };
+    int stores = 0;
+    vec_each (op, &analysis->loop->blocks[0])
+        stores += (*op)->kind == OP_STORE && type_bytes((*op)->operands[0]->type) >= REGISTER_BYTES;
+    return stores >= MANY_STORES;
+}
+
 // `analysis` has the loop, its trips, and the way to try.
 static bool fits(Ir *ir, Arena *arena, const int *accesses, VectorLoop *analysis) {
     const Op *loop = analysis->loop;
@@ -585,6 +595,9 @@ static bool fits(Ir *ir, Arena *arena, const int *accesses, VectorLoop *analysis
     if (analysis->widest >
             (analysis->picks || is_small_matrix ? MOST_PICKED_ENTRIES : FEW_ELEMENTS) &&
         !analysis->only_sums && !(analysis->slides && walk.reduces))
+        return false;
+    if (for_cpu && !analysis->has_inner_loop && !analysis->lanes_last && !analysis->turns &&
+        stores_many_registers(analysis))
         return false;
     return has_independent_trips(arena, analysis);
 }
