@@ -47,7 +47,7 @@ class Expressions:
             counter = f"({last} - {name})" if self.choose.chance(0.1) else name
             return f"{scale} * {counter} + {self.choose.below(room - scale * last + 1)}"
         if room and self.choose.chance(0.04):
-            return f"i32(u16({self.leaf('i32', [])}) % {room + 1})"
+            return f"i32(u16({self.leaf('i32', [])}) % {min(room + 1, 0xffff)})"
         return self.choose.pick([0, room, self.choose.below(room + 1)])
 
     def slice(self, size, count):
