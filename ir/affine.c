@@ -159,6 +159,19 @@ bool affine_add(Affine *sum, const Affine *other, int64_t scale) {
     return add_offset(sum, other->offset, scale);
 }
 
+bool affine_range(const Affine *sum, Range *range) {
+    *range = (Range){sum->offset, sum->offset};
+    for (const AffineTerm *term = sum->terms; term < sum->terms + sum->count; term++) {
+        int64_t first, last;
+        if (!checked_multiply(term->value->range.low, term->scale, &first) ||
+            !checked_multiply(term->value->range.high, term->scale, &last) ||
+            !checked_add(range->low, min64(first, last), &range->low) ||
+            !checked_add(range->high, max64(first, last), &range->high))
+            return false;
+    }
+    return range->low >= -(INT64_C(1) << 60) && range->high <= INT64_C(1) << 60;
+}
+
 bool affine_difference(const Op *high, const Op *low, int64_t *difference) {
     Affine gap = affine_of(high), other = affine_of(low);
     if (!affine_add(&gap, &other, -1) || gap.count)

@@ -23,6 +23,10 @@ Affine affine_of(const Op *value);
 // Adds `scale * other` to `sum`. False, leaving it spoilt, on overflow or with too many terms.
 bool affine_add(Affine *sum, const Affine *other, int64_t scale);
 
+// Bounds on the sum, from those of its terms. False if they pass 2^60, so that a caller may add a
+// few such numbers.
+bool affine_range(const Affine *sum, Range *range);
+
 // True if `high - low` is sure to be one constant. NULL counts as 0.
 bool affine_difference(const Op *high, const Op *low, int64_t *difference);
 

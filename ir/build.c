@@ -4,6 +4,7 @@
 #include "ir/range.h"
 
 #include <assert.h>
+#include <string.h>
 
 Builder build_function(Ir *ir, const char *name, Span span) {
     Function *function = arena_new(ir->arena, Function);
@@ -29,6 +30,21 @@ Variable *build_variable(Builder *builder, Name name, Role role, const Type *typ
     return variable;
 }
 
+Variable *build_variable_like(Builder *builder, const Variable *old, Role role) {
+    Variable *variable = build_variable(builder, old->name, role, old->type);
+    int id = variable->id;
+    *variable = *old;
+    variable->id = id;
+    variable->role = role;
+    return variable;
+}
+
+Variable *build_local(Builder *builder, const char *name, const Type *type) {
+    Ir *ir = builder->ir;
+    return build_variable(builder, name_intern(ir->arena, &ir->names, name, strlen(name)),
+                          ROLE_LOCAL, type);
+}
+
 Op *build_constant(Ir *ir, const Constant *constant) {
     Op *op = arena_new(ir->arena, Op);
     *op = (Op){.kind = OP_CONSTANT, .id = -1, .type = constant->type, .constant = constant};
@@ -43,6 +59,14 @@ static Op *build_scalar(Ir *ir, Element element, Element from, Scalar value) {
 
 Op *build_integer(Ir *ir, Element element, int64_t value) {
     return build_scalar(ir, element, ELEMENT_I64, (Scalar){.i = value});
+}
+
+Op *build_i32(Ir *ir, int64_t value) {
+    return build_integer(ir, ELEMENT_I32, value);
+}
+
+Op *build_i64(Ir *ir, int64_t value) {
+    return build_integer(ir, ELEMENT_I64, value);
 }
 
 Op *build_float(Ir *ir, Element element, double value) {
@@ -146,6 +170,16 @@ void build_store(Builder *builder, Variable *variable, const View *view, Op *val
     emit_access(builder, &draft, variable->type, view, false);
 }
 
+Op *build_load_entry(Builder *builder, Variable *variable, Op *index) {
+    View entry = view_entry(builder->ir, variable->type, index);
+    return build_load(builder, variable, &entry);
+}
+
+void build_store_entry(Builder *builder, Variable *variable, Op *index, Op *value) {
+    View entry = view_entry(builder->ir, variable->type, index);
+    build_store(builder, variable, &entry, value);
+}
+
 void build_scatter(Builder *builder, Variable *variable, const View *view, Op *indices, Op *value) {
     const Type *shape =
         type_of_gather(builder->ir, view ? view->type : variable->type, indices->type);
@@ -236,6 +270,24 @@ Op *build_for(Builder *builder, Op *begin, Op *end, int64_t step) {
 
 Op *build_loop(Builder *builder) {
     return emit_op(builder, &(Op){.kind = OP_LOOP});
+}
+
+void enter_branch(Builder *builder, Op *condition) {
+    builder->block = build_if(builder, condition)->blocks;
+}
+
+void enter_unlikely(Builder *builder, Op *condition) {
+    enter_branch(builder, build_unlikely(builder, condition));
+}
+
+Op *enter_for(Builder *builder, Op *begin, Op *end, int64_t step) {
+    Op *loop = build_for(builder, begin, end, step);
+    builder->block = loop->blocks;
+    return loop;
+}
+
+Op *enter_count(Builder *builder, int64_t trips) {
+    return enter_for(builder, build_i32(builder->ir, 0), build_i32(builder->ir, trips), 1);
 }
 
 void build_jump(Builder *builder, OpKind kind) {

@@ -22,10 +22,16 @@ typedef struct {
 Builder build_function(Ir *ir, const char *name, Span span);
 // Interface variables come before the first ROLE_LOCAL. `every` starts as 1.
 Variable *build_variable(Builder *builder, Name name, Role role, const Type *type);
+// One that is like `old` in all but its role.
+Variable *build_variable_like(Builder *builder, const Variable *old, Role role);
+// A ROLE_LOCAL, whose name need not be interned.
+Variable *build_local(Builder *builder, const char *name, const Type *type);
 
 Op *build_constant(Ir *ir, const Constant *constant);
 // Scalar constants of any real element, converted as by OP_CONVERT.
 Op *build_integer(Ir *ir, Element element, int64_t value);
+Op *build_i32(Ir *ir, int64_t value);
+Op *build_i64(Ir *ir, int64_t value);
 Op *build_float(Ir *ir, Element element, double value);
 Op *build_zeros(Ir *ir, const Type *type);
 
@@ -76,6 +82,9 @@ View build_composed_view(Builder *builder, const View *inner, const View *outer)
 // A NULL view is the whole variable. Stores broadcast their value.
 Op *build_load(Builder *builder, Variable *variable, const View *view);
 void build_store(Builder *builder, Variable *variable, const View *view, Op *value);
+// The same two, for a view_entry().
+Op *build_load_entry(Builder *builder, Variable *variable, Op *index);
+void build_store_entry(Builder *builder, Variable *variable, Op *index, Op *value);
 void build_scatter(Builder *builder, Variable *variable, const View *view, Op *indices, Op *value);
 
 // Needed before a run-time start, gather or scatter.
@@ -98,6 +107,11 @@ Op *build_if(Builder *builder, Op *condition);
 // `begin` and `end` are i32 scalars. The counter never wraps.
 Op *build_for(Builder *builder, Op *begin, Op *end, int64_t step);
 Op *build_loop(Builder *builder);
+// These add one too, and leave the builder in its first block. The loops give their counters.
+void enter_branch(Builder *builder, Op *condition);
+void enter_unlikely(Builder *builder, Op *condition);
+Op *enter_for(Builder *builder, Op *begin, Op *end, int64_t step);
+Op *enter_count(Builder *builder, int64_t trips); // from 0, in steps of 1
 // OP_BREAK, OP_CONTINUE or OP_RETURN. What is built after one in its block is never added to it.
 void build_jump(Builder *builder, OpKind kind);
 

@@ -70,6 +70,12 @@ View view_index(Ir *ir, const Type *source, int axis, int64_t index) {
     return view;
 }
 
+View view_entry(Ir *ir, const Type *source, Op *index) {
+    View view = view_index(ir, source, 0, 0);
+    view.axes[0].start = index;
+    return view;
+}
+
 bool view_reshape(const Type *source, const Type *shape, View *view) {
     assert(source->count == shape->count && source->element == shape->element);
     *view = (View){.type = shape, .source_rank = source->rank};
@@ -93,6 +99,14 @@ bool view_is_reshape(const View *view, const Type *source) {
     return view_is_whole(view, source) ||
            (source->count == view->type->count && view_reshape(source, view->type, &same) &&
             view_equal(&same, view));
+}
+
+const Type *type_of_stack(Ir *ir, int64_t count, const Type *entry) {
+    assert(entry->rank < MAX_RANK);
+    int64_t dims[MAX_RANK] = {count};
+    for (int axis = 0; axis < entry->rank; axis++)
+        dims[axis + 1] = entry->dims[axis];
+    return type_array(ir, entry->element, entry->rank + 1, dims);
 }
 
 const Type *type_of_gather(Ir *ir, const Type *table, const Type *indices) {

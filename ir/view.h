@@ -17,8 +17,12 @@ View view_transpose(Ir *ir, const Type *source, const int *order);
 View view_slice(Ir *ir, const Type *source, int axis, int64_t offset, int64_t count, int64_t step);
 // One entry of one axis, which the view then lacks.
 View view_index(Ir *ir, const Type *source, int axis, int64_t index);
+// The same along the first axis, at an index that is known only at run time.
+View view_entry(Ir *ir, const Type *source, Op *index);
 // `source` with axes of length 1 added or dropped to give `shape`. False if that is not enough.
 bool view_reshape(const Type *source, const Type *shape, View *view);
+// `count` arrays of one type, along a new first axis.
+const Type *type_of_stack(Ir *ir, int64_t count, const Type *entry);
 // What OP_GATHER gives, and what OP_SCATTER takes.
 const Type *type_of_gather(Ir *ir, const Type *table, const Type *indices);
 
@@ -40,7 +44,12 @@ static inline bool op_has_view(OpKind kind) {
     return kind == OP_VIEW || kind == OP_LOAD || kind == OP_STORE || kind == OP_SCATTER;
 }
 
-// What the view of such an Op picks from.
+// That of a load, a store or a scatter. NULL for any other Op.
+static inline Variable *op_variable(const Op *op) {
+    return op_has_view(op->kind) && op->kind != OP_VIEW ? op->access.variable : NULL;
+}
+
+// What the view of an Op picks from.
 static inline const Type *op_view_source(const Op *op) {
     return op->kind == OP_VIEW ? op->operands[0]->type : op->access.variable->type;
 }

@@ -28,6 +28,15 @@ void emit_firing_number(Emitter *emitter) {
                        context_member(emitter, offsetof(AiecContext, firing)));
 }
 
+void emit_return_if_fault(Emitter *emitter, LLVMValueRef fault) {
+    Code *code = &emitter->code;
+    LLVMBasicBlockRef after =
+        code_enter_unlikely(code, LLVMBuildIsNotNull(code->builder, fault, ""));
+    emit_firing_number(emitter);
+    LLVMBuildRet(code->builder, fault);
+    code_enter(code, after);
+}
+
 // Gives its letter for AiecFault.kinds.
 static char store_fault_value(Emitter *emitter, int index, Element element, LLVMValueRef value) {
     bool is_float = element_is_float(element);

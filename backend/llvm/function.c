@@ -10,6 +10,7 @@
 #include "backend/llvm/effect.h"
 #include "backend/llvm/emitter.h"
 #include "backend/llvm/vector/store.h"
+#include "ir/walk.h"
 #include "support/integer.h"
 
 #include <assert.h>
@@ -179,13 +180,8 @@ void emit_call(Emitter *emitter, const Op *op) {
     if (function_is_observed(function))
         emit_firing_number(emitter);
     LLVMValueRef fault = code_call(code, callee->function, arguments, count + FIRST_ARGUMENT);
-    if (function->may_stop) {
-        LLVMBasicBlockRef after =
-            code_enter_unlikely(code, LLVMBuildIsNotNull(code->builder, fault, ""));
-        emit_firing_number(emitter);
-        LLVMBuildRet(code->builder, fault);
-        code_enter(code, after);
-    }
+    if (function->may_stop)
+        emit_return_if_fault(emitter, fault);
     emitter_set_place(emitter, op, &result);
 }
 
@@ -203,13 +199,8 @@ static ArrayPlace place_known(FunctionFrame *frame, const Constant *known) {
 
 static int count_accesses(const Block *block, const Variable *variable) {
     int count = 0;
-    vec_each (item, block) {
-        const Op *op = *item;
-        count += op->kind == OP_EXTERN ||
-                 (op_has_view(op->kind) && op->kind != OP_VIEW && op->access.variable == variable);
-        for (int i = 0; i < op_block_count(op); i++)
-            count += count_accesses(&op->blocks[i], variable);
-    }
+    each_op (op, block)
+        count += op->kind == OP_EXTERN || op_variable(op) == variable;
     return count;
 }
 

@@ -107,7 +107,7 @@ static bool prepare(Evaluator *e, CallFrame *frame, const Op *op) {
     }
     if (op->kind == OP_CALL)
         slot->callee = frame_of(e, op->callee);
-    if (op_has_view(op->kind) && op->kind != OP_VIEW) {
+    if (op_variable(op)) {
         const Variable *variable = op->access.variable;
         if (!reserve(e, &frame->variables[variable->id], variable->type))
             return false;

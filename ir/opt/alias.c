@@ -12,19 +12,8 @@ static Range start_gap(const Op *a, const Op *b) {
     if (a == b)
         return (Range){0, 0};
     Affine gap = affine_of(a), other = affine_of(b);
-    if (!affine_add(&gap, &other, -1))
-        return FAR;
-    Range bounds = {gap.offset, gap.offset};
-    for (int i = 0; i < gap.count; i++) {
-        AffineTerm term = gap.terms[i];
-        int64_t first, last;
-        if (!checked_multiply(term.value->range.low, term.scale, &first) ||
-            !checked_multiply(term.value->range.high, term.scale, &last) ||
-            !checked_add(bounds.low, min64(first, last), &bounds.low) ||
-            !checked_add(bounds.high, max64(first, last), &bounds.high))
-            return FAR;
-    }
-    return bounds.low < FAR.low || bounds.high > FAR.high ? FAR : bounds;
+    Range bounds;
+    return affine_add(&gap, &other, -1) && affine_range(&gap, &bounds) ? bounds : FAR;
 }
 
 bool views_disjoint(const View *a, const View *b) {

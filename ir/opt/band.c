@@ -1,6 +1,7 @@
 #include "ir/opt/band.h"
 
 #include "ir/copy.h"
+#include "ir/opt/loop/loop_analysis.h"
 #include "ir/opt/rewrite.h"
 #include "ir/view.h"
 #include "support/integer.h"
@@ -20,20 +21,10 @@ typedef struct {
 
 typedef struct {
     Arena *arena;
-    const int *uses; // by Op, in the whole function
+    const ValueUses *uses; // by Op, in the whole function
     Map needs;
     VEC(Op *) ops; // those that have a need, the latest first
 } Statement;
-
-static void count_uses(const Block *block, int *uses) {
-    vec_each (item, block) {
-        for (int i = 0; i < (*item)->operand_count; i++)
-            if ((*item)->operands[i]->kind != OP_CONSTANT)
-                uses[(*item)->operands[i]->id]++;
-        for (int i = 0; i < op_block_count(*item); i++)
-            count_uses(&(*item)->blocks[i], uses);
-    }
-}
 
 // Whether its rows are made of the same rows of its operands, or for a view, of later ones.
 static bool keeps_rows(const Op *op) {
@@ -76,7 +67,7 @@ static int64_t find_needs(Statement *s, const Block *before, const Op *store, in
         BandNeed *need = pointer_map_get(&s->needs, op);
         if (!need)
             continue;
-        if (need->uses != s->uses[op->id] || !keeps_rows(op)) {
+        if (need->uses != s->uses[op->id].count || !keeps_rows(op)) {
             if (!is_at_hand(op, store))
                 return 0;
             continue;
@@ -151,20 +142,16 @@ static bool band_statement(Rewriting *rewriting, Op *op) {
         return false;
     int64_t rest = all / rows * rows;
     Builder inside = builder;
-    Op *first = build_for(&inside, build_integer(builder.ir, ELEMENT_I32, 0),
-                          build_integer(builder.ir, ELEMENT_I32, rest), rows);
-    inside.block = first->blocks;
+    Op *first = enter_for(&inside, build_i32(builder.ir, 0), build_i32(builder.ir, rest), rows);
     build_band(inside, &s, op, first, rows);
     if (rest < all)
-        build_band(builder, &s, op, build_integer(builder.ir, ELEMENT_I32, rest), all - rest);
+        build_band(builder, &s, op, build_i32(builder.ir, rest), all - rest);
     return true;
 }
 
 bool band_statements(Ir *ir, Function *function) {
     Arena arena = {0};
-    int *uses = arena_array(&arena, int, function->op_count);
-    count_uses(&function->body, uses);
-    bool changed = rewrite_ops(ir, function, band_statement, uses);
+    bool changed = rewrite_ops(ir, function, band_statement, count_uses(&arena, function));
     arena_free(&arena);
     return changed;
 }

@@ -4,6 +4,7 @@
 #include "ir/copy.h"
 #include "ir/opt/optimise.h"
 #include "ir/opt/recurrence/rows.h"
+#include "ir/walk.h"
 
 static bool is_port(const Variable *variable) {
     return variable->role == ROLE_IN || variable->role == ROLE_OUT;
@@ -11,15 +12,10 @@ static bool is_port(const Variable *variable) {
 
 // Whether any firings are still taken one by one.
 static bool picks_firings(const Block *block) {
-    vec_each (item, block) {
-        const Op *op = *item;
+    each_op (op, block)
         if (op->kind == OP_STORE && is_port(op->access.variable) &&
             op->access.view->axes[0].axis < 0)
             return true;
-        for (int i = 0; i < op_block_count(op); i++)
-            if (picks_firings(&op->blocks[i]))
-                return true;
-    }
     return false;
 }
 
@@ -38,16 +34,6 @@ static bool is_plain(const Block *block, bool in_loop) {
     return true;
 }
 
-static Variable *batched_variable(Builder *builder, const Variable *old, int64_t firings) {
-    int64_t dims[MAX_RANK] = {firings};
-    for (int axis = 0; axis < old->type->rank; axis++)
-        dims[axis + 1] = old->type->dims[axis];
-    return build_variable(
-        builder, old->name, old->role,
-        is_port(old) ? type_array(builder->ir, old->type->element, old->type->rank + 1, dims)
-                     : old->type);
-}
-
 // Moves the windows of one role between a firing's locals and its entry of the ports.
 static void move_windows(Builder *builder, const Function *kernel, const Copies *locals, Op *firing,
                          Role role) {
@@ -56,12 +42,10 @@ static void move_windows(Builder *builder, const Function *kernel, const Copies 
         if (port->role != role)
             continue;
         Variable *local = copies_get(locals, kernel->variables.items[id]);
-        View entry = view_index(builder->ir, port->type, 0, 0);
-        entry.axes[0].start = firing;
         if (role == ROLE_IN)
-            build_store(builder, local, NULL, build_load(builder, port, &entry));
+            build_store(builder, local, NULL, build_load_entry(builder, port, firing));
         else
-            build_store(builder, port, &entry, build_load(builder, local, NULL));
+            build_store_entry(builder, port, firing, build_load(builder, local, NULL));
     }
 }
 
@@ -84,13 +68,9 @@ static bool has_alike_firings(const Function *kernel) {
 
 static bool has_vectors(const Block *block) {
     enum { LEAST_ELEMENTS = 16 };
-    vec_each (op, block) {
-        if (op_is_elementwise((*op)->kind) && (*op)->type->count >= LEAST_ELEMENTS)
+    each_op (op, block)
+        if (op_is_elementwise(op->kind) && op->type->count >= LEAST_ELEMENTS)
             return true;
-        for (int i = 0; i < op_block_count(*op); i++)
-            if (has_vectors(&(*op)->blocks[i]))
-                return true;
-    }
     return false;
 }
 
@@ -131,14 +111,15 @@ Function *batch_firings(Ir *ir, const Function *kernel, int64_t firings, const b
     Copies copies = {.arena = ir->arena};
     bool is_serial = serial_batch_firings(kernel, firings);
     for (int id = 0; id < kernel->interface_count; id++) {
-        Variable *variable = batched_variable(&builder, kernel->variables.items[id], firings);
-        variable->initial = kernel->variables.items[id]->initial;
+        const Variable *old = kernel->variables.items[id];
+        Variable *variable =
+            build_variable(&builder, old->name, old->role,
+                           is_port(old) ? type_of_stack(ir, firings, old->type) : old->type);
+        variable->initial = old->initial;
         variable->overlapping = overlapping[id];
-        copies_set(&copies, kernel->variables.items[id], variable);
+        copies_set(&copies, old, variable);
     }
-    Op *firing = build_for(&builder, build_integer(ir, ELEMENT_I32, 0),
-                           build_integer(ir, ELEMENT_I32, firings), 1);
-    builder.block = &firing->blocks[0];
+    Op *firing = enter_count(&builder, firings);
     vec_each (item, &kernel->variables) {
         const Variable *old = *item;
         if (old->role == ROLE_PARAM || old->role == ROLE_STATE)

@@ -13,6 +13,7 @@
 #include "ir/opt/returns.h"
 #include "ir/opt/simplify.h"
 #include "ir/srs.h"
+#include "ir/walk.h"
 #include "support/integer.h"
 
 // For a call whose arguments turn out to be constants.
@@ -44,18 +45,9 @@ static InlineFrame new_instance(Canonicaliser *r, const Function *function, bool
                             arena_array(scratch, Op *, function->variables.count)};
     for (int i = 0; i < function->variables.count; i++) {
         const Variable *old = function->variables.items[i];
-        if (inlined && old->role == ROLE_IN)
-            continue;
-        Variable *variable =
-            build_variable(&r->builder, old->name, inlined ? ROLE_LOCAL : old->role, old->type);
-        variable->span = old->span;
-        variable->every = old->every;
-        variable->initial = old->initial;
-        variable->overlapping = old->overlapping;
-        variable->scheduled = old->scheduled;
-        variable->packed = old->packed;
-        variable->in_lanes = old->in_lanes;
-        instance.variables[i] = variable;
+        if (!inlined || old->role != ROLE_IN)
+            instance.variables[i] =
+                build_variable_like(&r->builder, old, inlined ? ROLE_LOCAL : old->role);
     }
     return instance;
 }
@@ -121,18 +113,18 @@ static Op *pick(Canonicaliser *r, Op *value, const View *view) {
 }
 
 // `variables` translates those of the blocks, unless it is NULL.
-static void forget_stored(Canonicaliser *r, const Op *op, Variable *const *variables,
+static void forget_stored(Canonicaliser *r, const Op *outer, Variable *const *variables,
                           const Op *cause) {
-    if (op->kind == OP_STORE || op->kind == OP_SCATTER) {
-        Variable *variable = op->access.variable;
-        forwarding_forget(&r->forwarding, variables ? variables[variable->id] : variable, cause);
+    each_op_of (op, outer) {
+        if (op->kind == OP_STORE || op->kind == OP_SCATTER) {
+            Variable *variable = op->access.variable;
+            forwarding_forget(&r->forwarding, variables ? variables[variable->id] : variable,
+                              cause);
+        }
+        if (op->kind == OP_EXTERN)
+            vec_each (variable, &r->builder.function->variables)
+                forwarding_forget(&r->forwarding, *variable, cause);
     }
-    if (op->kind == OP_EXTERN)
-        vec_each (variable, &r->builder.function->variables)
-            forwarding_forget(&r->forwarding, *variable, cause);
-    for (int i = 0; i < op_block_count(op); i++)
-        vec_each (inner, &op->blocks[i])
-            forget_stored(r, *inner, variables, cause);
 }
 
 static void canonicalise_block(Canonicaliser *r, const InlineFrame *instance, const Block *block);
@@ -194,8 +186,8 @@ static void canonicalise_loop(Canonicaliser *r, const InlineFrame *instance, con
                   affine_difference(bounds[1], bounds[0], &length) && length > 0 &&
                   length <= INT32_MAX - max64(bounds[0]->range.high, 0);
     Builder inside = r->builder;
-    Op *op = shifts ? build_for(&inside, build_integer(inside.ir, ELEMENT_I32, 0),
-                                build_integer(inside.ir, ELEMENT_I32, length), old->step)
+    Op *op = shifts ? build_for(&inside, build_i32(inside.ir, 0), build_i32(inside.ir, length),
+                                old->step)
                     : build_like(&inside, old, bounds, NULL, NULL);
     inside.block = &op->blocks[0];
     instance->values[old->id] = shifts ? build_binary(&inside, OP_ADD, bounds[0], op) : op;

@@ -5,6 +5,7 @@
 
 #include "ir/opt/alias.h"
 #include "ir/opt/cover.h"
+#include "ir/walk.h"
 
 #include <string.h>
 
@@ -227,19 +228,6 @@ static void dce_block(Dce *s, Rest *rest, Block *block) {
         memmove((void *)block->items, (void *)(block->items + first), block->count * sizeof(Op *));
 }
 
-// Also marks the variables that are still accessed, and works out the function's effects.
-static void renumber(Function *function, Block *block, bool *accessed) {
-    vec_each (item, block) {
-        Op *op = *item;
-        op->id = function->op_count++;
-        function_note_effects(function, op);
-        if (op_has_view(op->kind) && op->kind != OP_VIEW)
-            accessed[op->access.variable->id] = true;
-        for (int i = 0; i < op_block_count(op); i++)
-            renumber(function, &op->blocks[i], accessed);
-    }
-}
-
 void eliminate_dead_code(Function *function) {
     Dce s = {0};
     do {
@@ -253,7 +241,12 @@ void eliminate_dead_code(Function *function) {
     bool *accessed = arena_array(&s.arena, bool, function->variables.count);
     function->op_count = 0;
     function->prints = function->counts = function->may_stop = false;
-    renumber(function, &function->body, accessed);
+    each_op (op, &function->body) {
+        op->id = function->op_count++;
+        function_note_effects(function, op);
+        if (op_variable(op))
+            accessed[op->access.variable->id] = true;
+    }
     int kept = function->interface_count;
     for (int i = kept; i < function->variables.count; i++) {
         if (accessed[i]) {

@@ -25,8 +25,7 @@ static bool remove_from_tail(Ir *ir, Block *block, int depth) {
             continue;
         Block *other = &op->blocks[continues(&op->blocks[0])];
         if ((continues(&op->blocks[0]) || continues(&op->blocks[1])) && !block_jumps(other)) {
-            for (int later = at + 1; later < block->count; later++)
-                vec_push(ir->arena, other, block->items[later]);
+            block_append(ir, other, block->items + at + 1, block->count - at - 1);
             block->count = at + 1;
         }
         for (int side = 0; at == block->count - 1 && side < 2; side++)
@@ -131,12 +130,8 @@ static void flatten(Rewriting *rewriting, const Op *branch) {
                     store_choice(builder, branch, op, sides);
                 continue;
             }
-            if (outcome && outcome->values[side]) {
-                op->kind = OP_RESHAPE;
-                op->operand_count = 1;
-                op->operands = arena_array(builder->ir->arena, Op *, 1);
-                op->operands[0] = outcome->values[side];
-            }
+            if (outcome && outcome->values[side])
+                rewrite_as(builder->ir, op, outcome->values[side]);
             vec_push(builder->ir->arena, builder->block, op);
         }
     vec_each (outcome, &outcomes)
@@ -191,8 +186,7 @@ static void store_one_element(Builder *builder, const Op *branch) {
     Op *values[2];
     for (int side = 0; side < 2; side++) {
         const Block *block = &branch->blocks[side];
-        for (int at = 0; at < block->count - 1; at++)
-            vec_push(builder->ir->arena, builder->block, block->items[at]);
+        block_append(builder->ir, builder->block, block->items, block->count - 1);
         values[side] = vec_last(block)->operands[0];
     }
     store_choice(builder, branch, vec_last(&branch->blocks[0]), values);

@@ -1,23 +1,18 @@
 #include "ir/opt/in_place.h"
 
+#include "ir/opt/rewrite.h"
 #include "ir/view.h"
-
-#include <string.h>
+#include "ir/walk.h"
 
 // A smaller local may live in registers, which an output can't. So may the sums of a loop up to
 // twice the size.
 enum { LEAST_BYTES = 512 };
 
-static bool accesses(const Op *op, const Variable *variable) {
-    return op_has_view(op->kind) && op->kind != OP_VIEW && op->access.variable == variable;
-}
-
-static bool stores_to(const Op *op, const Variable *variable) {
-    for (int i = 0; i < op_block_count(op); i++)
-        vec_each (inner, &op->blocks[i])
-            if (stores_to(*inner, variable))
-                return true;
-    return op->kind != OP_LOAD && accesses(op, variable);
+static bool stores_to(const Op *outer, const Variable *variable) {
+    each_op_of (op, outer)
+        if (op->kind != OP_LOAD && op_variable(op) == variable)
+            return true;
+    return false;
 }
 
 typedef struct {
@@ -31,17 +26,14 @@ typedef struct {
 static int count_witnesses(const Block *block, const Copy *c) {
     const Op *copy = c->copy, *load = copy->operands[0];
     int count = 0;
-    vec_each (item, block) {
-        const Op *op = *item;
+    each_op (op, block) {
         bool is_outside = op->id < c->first || op->id > c->last;
-        if (accesses(op, copy->access.variable))
+        if (op_variable(op) == copy->access.variable)
             count += op->id < copy->id || is_outside;
-        if (accesses(op, load->access.variable))
+        if (op_variable(op) == load->access.variable)
             count += is_outside || op->id >= (op->kind == OP_LOAD ? c->changed : load->id);
         if (copy->access.variable->role == ROLE_OUT)
             count += op->kind == OP_EXTERN || (op->kind == OP_RETURN && op->id < copy->id);
-        for (int i = 0; i < op_block_count(op); i++)
-            count += count_witnesses(&op->blocks[i], c);
     }
     return count;
 }
@@ -64,31 +56,28 @@ static bool has_witnesses(const Block *body, const Block *block, int at) {
 // Makes each access to the local one to the same elements of the target.
 static void replace(Ir *ir, const Block *block, const Variable *local, const Op *copy) {
     const View *whole = copy->access.view;
-    vec_each (item, block) {
-        Op *op = *item;
-        if (accesses(op, local)) {
-            View view = {.type = op->access.view->type, .source_rank = whole->source_rank};
-            for (int axis = 0; axis < whole->source_rank; axis++) {
-                int own = whole->axes[axis].axis;
-                view.axes[axis] = own < 0 ? whole->axes[axis] : op->access.view->axes[own];
-            }
-            // An axis of length 1 may have gone, and its start with it.
-            op->operand_count = op->kind == OP_LOAD ? 0 : op->kind == OP_STORE ? 1 : 2;
-            for (int axis = 0; axis < view.source_rank; axis++)
-                if (view.axes[axis].start)
-                    op->operands[op->operand_count++] = view.axes[axis].start;
-            op->access.variable = copy->access.variable;
-            op->access.view = arena_copy(ir->arena, &view, sizeof view);
+    each_op (op, block) {
+        if (op_variable(op) != local)
+            continue;
+        View view = {.type = op->access.view->type, .source_rank = whole->source_rank};
+        for (int axis = 0; axis < whole->source_rank; axis++) {
+            int own = whole->axes[axis].axis;
+            view.axes[axis] = own < 0 ? whole->axes[axis] : op->access.view->axes[own];
         }
-        for (int i = 0; i < op_block_count(op); i++)
-            replace(ir, &op->blocks[i], local, copy);
+        // An axis of length 1 may have gone, and its start with it.
+        op->operand_count = op->kind == OP_LOAD ? 0 : op->kind == OP_STORE ? 1 : 2;
+        for (int axis = 0; axis < view.source_rank; axis++)
+            if (view.axes[axis].start)
+                op->operands[op->operand_count++] = view.axes[axis].start;
+        op->access.variable = copy->access.variable;
+        op->access.view = arena_copy(ir->arena, &view, sizeof view);
     }
 }
 
 static bool is_loaded_in_loop(const Block *block, const Variable *variable, bool in_loop) {
     vec_each (item, block) {
         const Op *op = *item;
-        if (in_loop && op->kind == OP_LOAD && accesses(op, variable))
+        if (in_loop && op->kind == OP_LOAD && op_variable(op) == variable)
             return true;
         for (int i = 0; i < op_block_count(op); i++)
             if (is_loaded_in_loop(&op->blocks[i], variable, in_loop || op->kind != OP_IF))
@@ -127,9 +116,7 @@ static bool remove_copies(Ir *ir, const Block *body, Block *block, int *budget) 
             has_witnesses(body, block, at))
             continue;
         replace(ir, body, copy->operands[0]->access.variable, copy);
-        block->count--;
-        memmove((void *)&block->items[at], (void *)&block->items[at + 1],
-                (size_t)(block->count - at) * sizeof(Op *));
+        block_remove(block, at);
         changed = true;
     }
     return changed;

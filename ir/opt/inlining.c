@@ -1,6 +1,7 @@
 #include "ir/opt/inlining.h"
 
 #include "ir/opt/returns.h"
+#include "ir/walk.h"
 
 // Inlining may add this many Ops for each call, and this many besides, for each callee of a
 // function. No callee beyond the last size is inlined, which bounds the growth of any chain of
@@ -31,36 +32,26 @@ static bool is_worth_inlining(Inlining *inlining, const CallSummary *caller,
            (callee->calls - 1) * (summary->weight - INLINE_OPS_PER_CALL) <= INLINE_SPARE_OPS;
 }
 
-typedef VEC(Callee *) Callees;
-
-static void summarise_block(Inlining *inlining, CallSummary *summary, const Block *block,
-                            Callees *callees) {
-    summary->weight += block->count;
-    vec_each (item, block) {
-        const Op *op = *item;
-        summary->returns += op->kind == OP_RETURN;
-        for (int i = 0; i < op_block_count(op); i++)
-            summarise_block(inlining, summary, &op->blocks[i], callees);
-        if (op->kind != OP_CALL)
-            continue;
-        Callee **callee =
-            (Callee **)pointer_map_slot(inlining->arena, &summary->callees, op->callee);
-        if (!*callee) {
-            *callee = arena_copy(inlining->arena, &(Callee){op->callee, 0}, sizeof(Callee));
-            vec_push(inlining->arena, callees, *callee);
-        }
-        (*callee)->calls++;
-    }
-}
-
 static CallSummary *summary_of(Inlining *inlining, const Function *function) {
     CallSummary *summary = pointer_map_get(&inlining->summaries, function);
     if (summary)
         return summary;
     summary = arena_new(inlining->arena, CallSummary);
     *pointer_map_slot(inlining->arena, &inlining->summaries, function) = summary;
-    Callees callees = {0};
-    summarise_block(inlining, summary, &function->body, &callees);
+    VEC(Callee *) callees = {0};
+    each_op (op, &function->body) {
+        summary->weight++;
+        summary->returns += op->kind == OP_RETURN;
+        if (op->kind != OP_CALL)
+            continue;
+        Callee **callee =
+            (Callee **)pointer_map_slot(inlining->arena, &summary->callees, op->callee);
+        if (!*callee) {
+            *callee = arena_copy(inlining->arena, &(Callee){op->callee, 0}, sizeof(Callee));
+            vec_push(inlining->arena, &callees, *callee);
+        }
+        (*callee)->calls++;
+    }
     vec_each (callee, &callees)
         if (is_worth_inlining(inlining, summary, (*callee)->function))
             summary->weight += (*callee)->calls * summary_of(inlining, (*callee)->function)->weight;

@@ -32,6 +32,13 @@
 // Each round works on what the one before left of the nests.
 enum { NORMALISING_ROUNDS = 8, CONTRACTION_ROUNDS = 3, FILL_ROUNDS = 2 };
 
+// Most passes must be followed by this. It gives `changed` back.
+static bool settle(Optimiser *o, Function **function, bool changed) {
+    if (changed)
+        *function = canonicalise_function(o, *function, NULL);
+    return changed;
+}
+
 // Makes the first kind of change that applies. Each needs the function canonicalised before the
 // next.
 static bool rewrite_loops(const Optimiser *o, Function *function) {
@@ -64,44 +71,42 @@ static Function *contract(Optimiser *o, Function *function) {
 }
 
 static Function *optimise(Optimiser *o, const Function *function, const Constant *const *known) {
-    Function *canonical = canonicalise_function(o, function, known);
-    // What was lowered has yet to be simplified.
-    bool had_returns = o->unit.registers && remove_returns(o->ir, canonical);
-    if (remove_continues(o->ir, canonical) || had_returns || o->has_lowered)
-        canonical = canonicalise_function(o, canonical, NULL);
-    bool had_extremes = o->unit.registers && if_convert_extremes(o->ir, canonical);
-    if (if_convert_choices(o->ir, canonical) || had_extremes)
-        canonical = canonicalise_function(o, canonical, NULL);
-    for (int round = 0; round < NORMALISING_ROUNDS && normalise(o, canonical); round++)
-        canonical = canonicalise_function(o, canonical, NULL);
-    canonical = contract(o, canonical);
-    // These leave regular nests inside those that were not taken whole.
-    if (o->unit.registers && hoist_checks(o->ir, canonical))
-        canonical = contract(o, canonicalise_function(o, canonical, NULL));
-    if (split_ragged_tiles(o->ir, canonical))
-        canonical = contract(o, canonicalise_function(o, canonical, NULL));
-    while (rewrite_loops(o, canonical))
-        canonical = canonicalise_function(o, canonical, NULL);
-    if (o->unit.registers && divide_totals(o->ir, canonical, o->unit.task_elements))
-        canonical = canonicalise_function(o, canonical, NULL);
-    if (o->unit.registers ? strip_rows(o->ir, canonical) : if_convert_counts(o->ir, canonical))
-        canonical = canonicalise_function(o, canonical, NULL);
-    for (int round = 0; o->unit.registers && round < FILL_ROUNDS && trim_fills(o->ir, canonical);
-         round++)
-        canonical = canonicalise_function(o, canonical, NULL);
-    if (tabulate_bytes(o->ir, canonical))
-        canonical = canonicalise_function(o, canonical, NULL);
-    for (int bytes = o->unit.registers ? 1 : 2; bytes <= 2; bytes++) {
-        if (narrow_integers(o->ir, canonical, bytes))
-            canonical = canonicalise_function(o, canonical, NULL);
-        else
-            eliminate_dead_code(canonical);
-    }
-    if (o->unit.registers && band_statements(o->ir, canonical))
-        canonical = canonicalise_function(o, canonical, NULL);
-    if (build_in_place(o->ir, canonical))
-        eliminate_dead_code(canonical);
-    return canonical;
+    Ir *ir = o->ir;
+    bool for_cpu = o->unit.registers;
+    Function *f = canonicalise_function(o, function, known);
+
+    // Bring many spellings to one. What was lowered has yet to be simplified.
+    bool had_returns = for_cpu && remove_returns(ir, f);
+    settle(o, &f, remove_continues(ir, f) || had_returns || o->has_lowered);
+    bool had_extremes = for_cpu && if_convert_extremes(ir, f);
+    settle(o, &f, if_convert_choices(ir, f) || had_extremes);
+    for (int round = 0; round < NORMALISING_ROUNDS && normalise(o, f); round++)
+        f = canonicalise_function(o, f, NULL);
+
+    // Find sums of products. Two passes leave regular nests inside those that weren't taken whole.
+    f = contract(o, f);
+    if (settle(o, &f, for_cpu && hoist_checks(ir, f)))
+        f = contract(o, f);
+    if (settle(o, &f, split_ragged_tiles(ir, f)))
+        f = contract(o, f);
+
+    // Vectorise.
+    while (rewrite_loops(o, f))
+        f = canonicalise_function(o, f, NULL);
+    settle(o, &f, for_cpu && divide_totals(ir, f, o->unit.task_elements));
+    settle(o, &f, for_cpu ? strip_rows(ir, f) : if_convert_counts(ir, f));
+
+    // Make array statements cheaper.
+    for (int round = 0; for_cpu && round < FILL_ROUNDS && trim_fills(ir, f); round++)
+        f = canonicalise_function(o, f, NULL);
+    settle(o, &f, tabulate_bytes(ir, f));
+    for (int bytes = for_cpu ? 1 : 2; bytes <= 2; bytes++)
+        if (!settle(o, &f, narrow_integers(ir, f, bytes)))
+            eliminate_dead_code(f);
+    settle(o, &f, for_cpu && band_statements(ir, f));
+    if (build_in_place(ir, f))
+        eliminate_dead_code(f);
+    return f;
 }
 
 // Each of these would keep a loop around its own from running a trip in each lane.
@@ -114,16 +119,11 @@ static Function *finish(Optimiser *o, Function *function) {
     unit.is_last_chance = true;
     if (vectorise_loops(o->ir, function, unit))
         function = optimise(o, function, NULL);
-    if (run_ahead(o->ir, function, o->unit.task_elements))
-        function = canonicalise_function(o, function, NULL);
-    if (skew_loops(o->ir, function))
-        function = canonicalise_function(o, function, NULL);
-    if (unroll_scalar_loops(o->ir, function))
-        function = canonicalise_function(o, function, NULL);
-    if (promote_elements(o->ir, function, unit.register_bytes)) {
-        function = canonicalise_function(o, function, NULL);
+    settle(o, &function, run_ahead(o->ir, function, unit.task_elements));
+    settle(o, &function, skew_loops(o->ir, function));
+    settle(o, &function, unroll_scalar_loops(o->ir, function));
+    if (settle(o, &function, promote_elements(o->ir, function, unit.register_bytes)))
         eliminate_dead_code(function);
-    }
     return function;
 }
 

@@ -3,18 +3,12 @@
 #include "ir/opt/returns.h"
 
 #include "ir/build.h"
-
-static int returns_within(const Op *op) {
-    int count = op->kind == OP_RETURN;
-    for (int i = 0; i < op_block_count(op); i++)
-        count += count_returns(&op->blocks[i]);
-    return count;
-}
+#include "ir/walk.h"
 
 int count_returns(const Block *block) {
     int count = 0;
-    vec_each (op, block)
-        count += returns_within(*op);
+    each_op (op, block)
+        count += op->kind == OP_RETURN;
     return count;
 }
 
@@ -41,7 +35,7 @@ static void move_ops(Builder builder, Block old, Variable *returned, bool in_loo
             return;
         }
         vec_push(builder.ir->arena, builder.block, op);
-        if (!returns_within(op))
+        if (!count_returns(&(Block){.items = item, .count = 1}))
             continue;
         Block *rest = surviving_side(op);
         for (int i = 0; i < op_block_count(op); i++) {
@@ -74,8 +68,7 @@ bool remove_returns(Ir *ir, Function *function) {
     Block old = function->body;
     function->body = (Block){0};
     Builder builder = {ir, function, &function->body, function->span};
-    Variable *returned = build_variable(&builder, name_intern(ir->arena, &ir->names, "returned", 8),
-                                        ROLE_LOCAL, type_scalar(ir, ELEMENT_BOOL));
+    Variable *returned = build_local(&builder, "returned", type_scalar(ir, ELEMENT_BOOL));
     build_store(&builder, returned, NULL, build_integer(ir, ELEMENT_BOOL, false));
     move_ops(builder, old, returned, false);
     return true;

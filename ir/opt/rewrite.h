@@ -20,3 +20,9 @@ struct Rewriting {
 // These two say whether anything has changed.
 bool rewrite_ops(Ir *ir, Function *function, OpRewriter *rewrite, void *context);
 bool rewrite_inside(Rewriting *rewriting, Op *op);
+
+// Makes `op` another name for a value that comes before it, so that its users need no change.
+void rewrite_as(Ir *ir, Op *op, Op *value);
+// These two move Ops that are built already.
+void block_append(Ir *ir, Block *block, Op *const *ops, int count);
+void block_remove(Block *block, int at);

@@ -230,11 +230,10 @@ static Op *simplify_progression(Builder *builder, const Op *table, const View *v
     for (int64_t i = 2; i < count; i++)
         if (constant_at(table->constant, i).i != first + i * step)
             return NULL;
-    Op *moved = build_binary(builder, OP_MUL, start, build_integer(builder->ir, ELEMENT_I64, step));
+    Op *moved = build_binary(builder, OP_MUL, start, build_i64(builder->ir, step));
     first += view->axes[0].offset * step;
-    return build_convert(
-        builder, table->type->element,
-        build_binary(builder, OP_ADD, moved, build_integer(builder->ir, ELEMENT_I64, first)));
+    return build_convert(builder, table->type->element,
+                         build_binary(builder, OP_ADD, moved, build_i64(builder->ir, first)));
 }
 
 // The axes along which a list of indices steps evenly, last first. False if there are too many.
@@ -493,6 +492,10 @@ Op *inverse_permutation(Ir *ir, const Op *indices, int64_t count) {
             return NULL;
     return build_constant(
         ir, constant_array(ir, type_with_element(ir, indices->type, ELEMENT_I32), inverse));
+}
+
+Op *uniform_scalar(Ir *ir, const Op *op) {
+    return build_filled(ir, type_scalar(ir, op->type->element), constant_at(op->constant, 0));
 }
 
 Op *simplify_by_range(Ir *ir, Op *value) {

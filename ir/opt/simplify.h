@@ -8,5 +8,7 @@
 Op *simplify(Builder *builder, const Op *op, Op *const *operands, const View *view);
 // The inverse of a list of constant indices that has each from 0 to `count - 1` once. Else NULL.
 Op *inverse_permutation(Ir *ir, const Op *indices, int64_t count);
+// The one value of a uniform constant.
+Op *uniform_scalar(Ir *ir, const Op *op);
 // The constant that `value` equals, if its range leaves one choice; else `value`.
 Op *simplify_by_range(Ir *ir, Op *value);

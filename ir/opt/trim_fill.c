@@ -1,7 +1,10 @@
 #include "ir/opt/trim_fill.h"
 
 #include "ir/opt/loop/hoist.h"
+#include "ir/opt/rewrite.h"
+#include "ir/opt/simplify.h"
 #include "ir/view.h"
+#include "ir/walk.h"
 #include "support/integer.h"
 
 // A short row is filled in the time that its two ends would take.
@@ -42,11 +45,9 @@ static void build_fill(Builder builder, Fill fill, int axis, int64_t begin, int6
     if (begin == end)
         return;
     fill = cut_fill(builder.ir, fill, axis, begin, end);
-    Constant one = *fill.store->operands[0]->constant;
-    one.type = type_scalar(builder.ir, one.type->element);
     builder.span = fill.store->span;
     build_store(&builder, fill.store->access.variable, &fill.view,
-                build_constant(builder.ir, arena_copy(builder.ir->arena, &one, sizeof one)));
+                uniform_scalar(builder.ir, fill.store->operands[0]));
 }
 
 // What an access picks along one axis, counted from the box's first entry: `scale` times the
@@ -147,23 +148,15 @@ static bool fill_in_trips(Builder before, Block *after, Fill fill, const LoopAna
     Op *moved = build_affine(&builder, &(Affine){-first, 1, {{loop, all.scale}}});
     *start = *start ? build_binary(&builder, OP_ADD, *start, moved) : moved;
     build_fill(builder, fill, axis, begin, begin + length);
-    vec_each (op, &body)
-        vec_push(builder.ir->arena, builder.block, *op);
+    block_append(builder.ir, builder.block, body.items, body.count);
     return true;
 }
 
-static bool touches(const Op *op, const Variable *variable, int *budget) {
-    for (int i = 0; i < op_block_count(op); i++)
-        vec_each (inner, &op->blocks[i])
-            if (touches(*inner, variable, budget))
-                return true;
-    return --*budget < 0 || op->kind == OP_EXTERN ||
-           (op_has_view(op->kind) && op->kind != OP_VIEW && op->access.variable == variable);
-}
-
-static void append(Ir *ir, Block *block, Op *const *ops, int count) {
-    for (int i = 0; i < count; i++)
-        vec_push(ir->arena, block, ops[i]);
+static bool touches(const Op *outer, const Variable *variable, int *budget) {
+    each_op_of (op, outer)
+        if (--*budget < 0 || op->kind == OP_EXTERN || op_variable(op) == variable)
+            return true;
+    return false;
 }
 
 // Moves the fill at `at` to the next Op that touches its variable, if it gains by that.
@@ -194,12 +187,12 @@ static bool move_fill(Builder builder, Block *block, int at) {
         return false;
     Block old = *block;
     *block = (Block){0};
-    append(ir, block, old.items, at);
-    append(ir, block, old.items + at + 1, next - at - 1);
-    append(ir, block, before.items, before.count);
-    append(ir, block, &op, 1);
-    append(ir, block, after.items, after.count);
-    append(ir, block, old.items + next + 1, old.count - next - 1);
+    block_append(ir, block, old.items, at);
+    block_append(ir, block, old.items + at + 1, next - at - 1);
+    block_append(ir, block, before.items, before.count);
+    block_append(ir, block, &op, 1);
+    block_append(ir, block, after.items, after.count);
+    block_append(ir, block, old.items + next + 1, old.count - next - 1);
     return true;
 }
 

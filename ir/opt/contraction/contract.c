@@ -12,6 +12,8 @@
 #include "ir/copy.h"
 #include "ir/opt/contraction/contract_internal.h"
 #include "ir/opt/dce.h"
+#include "ir/opt/rewrite.h"
+#include "ir/walk.h"
 #include "support/integer.h"
 
 enum { FEW_ELEMENTS = 1 << 16 };
@@ -123,54 +125,42 @@ static View view_of_trip(const Expanded *expanded, const View *own) {
     return view;
 }
 
-static void copy_remainder(Distribution *d, Copies *copies, const Op *op) {
-    Builder *builder = &d->r.t.builder;
-    Block *block = builder->block;
-    builder->span = op->span;
-    bool accesses = op_has_view(op->kind) && op->kind != OP_VIEW;
+// In the copy of what remains, loops count along their axes, and values come from their arrays.
+static bool fetch_moved(Builder *builder, Copies *copies, const Op *op) {
+    const Distribution *d = copies->context;
+    const Variable *variable = op_variable(op);
     const Expanded *expanded =
-        pointer_map_get(&d->r.expanded, accesses ? (const void *)op->access.variable : op);
+        pointer_map_get(&d->r.expanded, variable ? (const void *)variable : op);
     TensorAxis *axis = pointer_map_get(&d->r.loop_axes, op);
     if (pointer_map_get(&d->moved, op))
-        return;
+        return true;
     if (axis) {
-        axis->position = build_counter(&d->r.t, 0, axis->length, 1);
-        Op *moved = build_binary(builder, OP_MUL, axis->position,
-                                 build_integer(builder->ir, ELEMENT_I64, op->step));
-        moved = build_binary(builder, OP_ADD, moved,
-                             build_convert(builder, ELEMENT_I64, op->operands[0]));
-        copies_set(copies, op, build_convert(builder, ELEMENT_I32, moved));
-        vec_each (inner, &op->blocks[0])
-            copy_remainder(d, copies, *inner);
+        Builder inside = *builder;
+        axis->position = build_convert(&inside, ELEMENT_I64, enter_count(&inside, axis->length));
+        Op *moved = build_binary(&inside, OP_MUL, axis->position, build_i64(inside.ir, op->step));
+        moved = build_binary(&inside, OP_ADD, moved,
+                             build_convert(&inside, ELEMENT_I64, op->operands[0]));
+        copies_set(copies, op, build_convert(&inside, ELEMENT_I32, moved));
+        copy_block(&inside, copies, op->blocks);
     } else if (expanded) {
-        View view = accesses ? *op->access.view : view_whole(op->type);
-        for (int i = 0; i < view.source_rank; i++)
-            view.axes[i].start = copies_get(copies, view.axes[i].start);
+        View view = variable ? copy_view(copies, op->access.view) : view_whole(op->type);
         view = view_of_trip(expanded, &view);
         Op *operands[2] = {0};
         for (int i = 0; i < op->operand_count && i < COUNT_OF(operands); i++)
             operands[i] = copies_get(copies, op->operands[i]);
         copies_set(copies, op,
-                   accesses ? build_like(builder, op, operands, expanded->variable, &view)
+                   variable ? build_like(builder, op, operands, expanded->variable, &view)
                             : build_view(builder, expanded->array, &view));
-    } else {
-        Op *copy = copy_op(builder, copies, op);
-        for (int i = 0; i < op_block_count(op); i++) {
-            builder->block = &copy->blocks[i];
-            vec_each (inner, &op->blocks[i])
-                copy_remainder(d, copies, *inner);
-        }
     }
-    builder->block = block;
+    return axis || expanded;
 }
 
 // A quick test, which spares most nests the trial.
-static bool may_contract(const Raiser *r, const Op *op) {
-    for (int i = 0; i < op_block_count(op); i++)
-        vec_each (inner, &op->blocks[i])
-            if (may_contract(r, *inner))
-                return true;
-    return op->kind == OP_STORE ? op_adds(op->operands[0]) : is_long_sum(r, op);
+static bool may_contract(const Raiser *r, const Op *loop) {
+    each_op (op, loop->blocks)
+        if (op->kind == OP_STORE ? op_adds(op->operands[0]) : is_long_sum(r, op))
+            return true;
+    return false;
 }
 
 static bool distribute(Distribution *d, const Op *loop) {
@@ -190,7 +180,7 @@ static bool distribute(Distribution *d, const Op *loop) {
         return d->gains && !d->staying;
     if (!d->gains || (d->staying && !d->gains_in_part) || sees_too_much(d, &(Remainder){0}, loop))
         return false;
-    copy_remainder(d, &(Copies){.arena = r->t.arena}, loop);
+    copy_whole(&r->t.builder, &(Copies){r->t.arena, .rewrite = fetch_moved, d}, loop);
     return true;
 }
 
@@ -199,10 +189,7 @@ static bool replace_sum(Distribution *d, Op *op) {
     const Expanded *expanded = is_long_sum(&d->r, op) ? move_sum(d, op) : NULL;
     if (!expanded)
         return false;
-    op->kind = OP_RESHAPE;
-    op->exact = false;
-    op->operand_count = 1;
-    op->operands[0] = expanded->array;
+    rewrite_as(d->r.t.builder.ir, op, expanded->array);
     vec_push(d->r.t.builder.ir->arena, d->r.t.builder.block, op);
     return true;
 }
@@ -248,32 +235,18 @@ static bool rewrite_block(const ContractionPass *pass, Block *block) {
     return changed;
 }
 
-static void count_uses(ContractionPass *pass, const Block *block) {
-    vec_each (item, block) {
-        const Op *op = *item;
-        if (op->kind == OP_LOAD)
-            pass->loads[op->access.variable->id]++;
-        for (int i = 0; i < op->operand_count; i++) {
-            if (op->operands[i]->kind == OP_CONSTANT)
-                continue;
-            ValueUses *uses = &pass->uses[op->operands[i]->id];
-            *uses = (ValueUses){uses->count + 1, op};
-        }
-        for (int i = 0; i < op_block_count(op); i++)
-            count_uses(pass, &op->blocks[i]);
-    }
-}
-
 bool rewrite_contractions(Ir *ir, Function *function, VectorUnit unit) {
     ContractionPass pass = {.builder = {.ir = ir, .function = function},
                             .unit = unit,
                             .op_count = function->op_count,
                             .variable_count = function->variables.count,
                             .most_elements = FEW_ELEMENTS};
-    pass.uses = arena_array(&pass.arena, ValueUses, function->op_count);
+    pass.uses = count_uses(&pass.arena, function);
     pass.accesses = count_accesses(&pass.arena, function);
     pass.loads = arena_array(&pass.arena, int, function->variables.count);
-    count_uses(&pass, &function->body);
+    each_op (op, &function->body)
+        if (op->kind == OP_LOAD)
+            pass.loads[op->access.variable->id]++;
     // Loops that only reduce their sums further may have far more than memory should hold.
     vec_each (variable, &function->variables)
         pass.most_elements = max64(pass.most_elements, (*variable)->type->count);

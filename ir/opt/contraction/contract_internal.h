@@ -29,7 +29,7 @@ typedef struct {
 
 // contract_move.c
 
-// Builds, for all trips at once, each statement and each sum in `op` that allows it.
-void move_within(Distribution *d, const Op *op);
+// Builds, for all trips at once, each statement and each sum in `loop` that allows it.
+void move_within(Distribution *d, const Op *loop);
 // The same for one sum. NULL if it stays.
 const Expanded *move_sum(Distribution *d, const Op *op);

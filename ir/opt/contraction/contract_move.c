@@ -7,8 +7,9 @@
 #include "ir/opt/contraction/contract_internal.h"
 #include "ir/opt/contraction/domain.h"
 #include "ir/opt/loop/independence.h"
+#include "ir/walk.h"
 
-enum { MOST_ACCESSES = 64, MOST_RAISED_OPS = 1 << 15 };
+enum { MOST_LATER_LOOPS = 64, MOST_RAISED_OPS = 1 << 15 };
 
 static const LoopAnalysis *analysis_of(Distribution *d, const Op *loop) {
     if (loop == d->r.t.nest->loop)
@@ -36,9 +37,7 @@ static bool find_loops(Distribution *d, const Op *op, Axes *loops) {
 
 static bool keeps_apart(Distribution *d, const Op *op, const Variable *variable) {
     const LoopAnalysis *loop = analysis_of(d, op);
-    const VariableAccesses *used = loop_accesses(loop, variable);
-    return !used->is_stored ||
-           (used->accesses.count <= MOST_ACCESSES && !loop_carried_dependence(loop, used));
+    return !loop_may_carry(loop, loop_accesses(loop, variable));
 }
 
 // Whether the trips of a loop keep to their own elements of a variable.
@@ -286,7 +285,7 @@ static LoopStores raise_later_loops(Distribution *d, const Op *store, const Tens
         if (loop->id <= own->id || (!op_has_effect(loop) && loop->kind != OP_LOAD))
             continue;
         const Op *later = constant_trips(loop) == axis->length ? lone_store(loop) : NULL;
-        if (!later || stores.count == MOST_ACCESSES || later->access.view->type != type)
+        if (!later || stores.count == MOST_LATER_LOOPS || later->access.view->type != type)
             break;
         TensorAxis *its = pointer_map_get(&r->loop_axes, loop);
         *pointer_map_slot(r->t.arena, &r->loop_axes, loop) = axis;
@@ -499,24 +498,23 @@ static bool move_store(Distribution *d, const Op *store) {
     return true;
 }
 
-void move_within(Distribution *d, const Op *op) {
+void move_within(Distribution *d, const Op *loop) {
     Raiser *r = &d->r;
-    if (pointer_map_get(&d->moved, op))
-        return;
-    if (op->kind == OP_STORE && move_store(d, op)) {
-        note_moved(d, op);
-    } else if (op->kind == OP_STORE || op->kind == OP_SCATTER) {
-        *pointer_map_slot(r->t.arena, &d->stayed, op->access.variable) = d;
-        d->staying++;
-    } else if (op_has_effect(op)) {
-        begin_raising(d, op);
-        d->staying += r->takes_domains && op->kind != OP_IF && op->kind != OP_FOR &&
-                      !(op->kind == OP_CHECK_INDEX && check_always_passes(r, op));
-    } else if (is_long_sum(r, op) && find_loops(d, op, &(Axes){0})) {
-        const Expanded *expanded = move_sum(d, op);
-        *pointer_map_slot(r->t.arena, &r->expanded, op) = (void *)expanded;
+    each_op_of (op, loop) {
+        if (pointer_map_get(&d->moved, op))
+            continue;
+        if (op->kind == OP_STORE && move_store(d, op)) {
+            note_moved(d, op);
+        } else if (op->kind == OP_STORE || op->kind == OP_SCATTER) {
+            *pointer_map_slot(r->t.arena, &d->stayed, op->access.variable) = d;
+            d->staying++;
+        } else if (op_has_effect(op)) {
+            begin_raising(d, op);
+            d->staying += r->takes_domains && op->kind != OP_IF && op->kind != OP_FOR &&
+                          !(op->kind == OP_CHECK_INDEX && check_always_passes(r, op));
+        } else if (is_long_sum(r, op) && find_loops(d, op, &(Axes){0})) {
+            const Expanded *expanded = move_sum(d, op);
+            *pointer_map_slot(r->t.arena, &r->expanded, op) = (void *)expanded;
+        }
     }
-    for (int i = 0; i < op_block_count(op); i++)
-        vec_each (inner, &op->blocks[i])
-            move_within(d, *inner);
 }

@@ -36,10 +36,6 @@ static const Tensor *step_of(TensorBuilder *t, const Contraction *c, const Tenso
     return combined(t, c->negative ? OP_SUB : c->combine, acc, term);
 }
 
-static Op *build_position(TensorBuilder *t, int64_t position) {
-    return build_integer(t->builder.ir, ELEMENT_I64, position);
-}
-
 // Begins the loops over the looped axes, and over blocks of the first row axis. It gives an array
 // for the results of all their trips, or NULL if there are no such loops.
 static Variable *begin_outer_loops(TensorBuilder *t, const Contraction *c,
@@ -48,7 +44,7 @@ static Variable *begin_outer_loops(TensorBuilder *t, const Contraction *c,
     if (!s->looped.count && !has_blocks)
         return NULL;
     Axes axes = schedule_axes(t, s);
-    Variable *results = build_local(t, "results", c->element, axes_shape(t, &axes));
+    Variable *results = build_scheduled(t, "results", c->element, axes_shape(t, &axes));
     vec_each (axis, &s->looped)
         (*axis)->position = build_counter(t, 0, (*axis)->length, 1);
     if (has_blocks) {
@@ -131,13 +127,13 @@ static Op *matrix_of(TensorBuilder *t, const MatrixFactor *factor) {
 static const Tensor *add_offsets(TensorBuilder *t, const ContractionSchedule *s, const Tensor *acc,
                                  const Tensor *p, const Tensor *q, Op *a, Op *b) {
     Builder *builder = &t->builder;
-    Op *zero = build_integer(builder->ir, ELEMENT_I32, 0);
+    Op *zero = build_i32(builder->ir, 0);
     if (p) {
         const Type *row = matrix_shape(t, &(Axes){0}, &s->reduced);
         Op *ones = build_broadcast(builder, build_integer(builder->ir, ELEMENT_U8, 1), row);
         const Tensor *sums =
             tensor_of_array(t, build_mmul(builder, zero, ones, b, (SumOrder){0}), &s->columns);
-        Op *depth = build_integer(builder->ir, ELEMENT_I32, row->count);
+        Op *depth = build_i32(builder->ir, row->count);
         if (q)
             sums = combined(t, OP_ADD, sums, combined(t, OP_MUL, q, tensor_of_scalar(t, depth)));
         acc = combined(t, OP_ADD, acc, combined(t, OP_MUL, p, sums));
@@ -210,7 +206,7 @@ typedef struct {
 } TermLevel;
 
 static Op *moved_position(TensorBuilder *t, Op *position, Op *entries, int64_t step) {
-    Op *distance = build_binary(&t->builder, OP_MUL, entries, build_position(t, step));
+    Op *distance = build_binary(&t->builder, OP_MUL, entries, build_i64(t->builder.ir, step));
     return position ? build_binary(&t->builder, OP_ADD, position, distance) : distance;
 }
 
@@ -236,8 +232,8 @@ static void add_levels(Accumulator *all, const TermLevel *level, int count,
     Op *outer = level->axis->position;
     bool loops = !level->written_out && level->count > 1;
     for (int64_t i = 0; i < (loops ? 1 : level->count); i++) {
-        Op *trip = loops ? build_counter(t, 0, level->count, 1) : build_position(t, i);
-        Op *first = moved_position(t, outer, build_position(t, level->first), 1);
+        Op *trip = loops ? build_counter(t, 0, level->count, 1) : build_i64(t->builder.ir, i);
+        Op *first = moved_position(t, outer, build_i64(t->builder.ir, level->first), 1);
         level->axis->position = moved_position(t, first, trip, level->step);
         add_levels(all, level + 1, count - 1, inside);
     }
@@ -283,12 +279,13 @@ static Op *build_tree(Accumulator *all) {
     Op **terms = arena_array(t->arena, Op *, count);
     for (int term = 0; term < count; term++) {
         for (int64_t i = c->reduced.count - 1, rest = term; i >= 0; i--) {
-            c->reduced.items[i]->position = build_position(t, rest % c->reduced.items[i]->length);
+            c->reduced.items[i]->position =
+                build_i64(t->builder.ir, rest % c->reduced.items[i]->length);
             rest /= c->reduced.items[i]->length;
         }
         int64_t tap = term % all->digits.taps->length;
-        all->digits.turn.position = build_position(t, tap / all->digits.row.length);
-        all->digits.row.position = build_position(t, tap % all->digits.row.length);
+        all->digits.turn.position = build_i64(t->builder.ir, tap / all->digits.row.length);
+        all->digits.row.position = build_i64(t->builder.ir, tap % all->digits.row.length);
         terms[term] = build_tensor(t, step_of(t, c, NULL), &all->axes, NULL);
     }
     vec_each (axis, &c->reduced)
@@ -310,9 +307,9 @@ static const Type *sums_shape(const Accumulator *all) {
 static Op *build_sums(Accumulator *all, const Tensor *first) {
     TensorBuilder *t = all->t;
     const Axes *reduced = &all->contraction.reduced;
-    all->sums = build_local(t, "sums", all->contraction.element, sums_shape(all));
+    all->sums = build_scheduled(t, "sums", all->contraction.element, sums_shape(all));
     vec_each (axis, reduced)
-        (*axis)->position = build_position(t, 0);
+        (*axis)->position = build_i64(t->builder.ir, 0);
     build_store(&t->builder, all->sums, NULL, build_tensor(t, first, &all->axes, all->sums->type));
     assert(reduced->count > 0 && reduced->count <= MAX_RANK);
     TermLevel levels[MAX_RANK];
@@ -365,15 +362,10 @@ const Tensor *build_masked_contraction(TensorBuilder *t, const Contraction *c, c
     if (rarely->kind == OP_CONSTANT && !rarely->range.low)
         return usual;
     Block *block = builder->block;
-    Variable *sums = build_local(t, "sums", c->element, axes_shape(t, parallel));
+    Variable *sums = build_scheduled(t, "sums", c->element, axes_shape(t, parallel));
     sums->packed = true;
     build_store(builder, sums, NULL, build_tensor(t, usual, parallel, NULL));
-    Op *test =
-        build_ternary(builder, OP_SELECT, rarely, build_integer(builder->ir, ELEMENT_BOOL, 1),
-                      build_integer(builder->ir, ELEMENT_BOOL, 0));
-    if (test->kind == OP_SELECT)
-        test->rare = true;
-    builder->block = &build_if(builder, test)->blocks[0];
+    enter_unlikely(builder, rarely);
     build_store(builder, sums, NULL, build_tensor(t, acc, parallel, NULL));
     vec_each (axis, &c->reduced)
         (*axis)->position = build_counter(t, 0, (*axis)->length, 1);

@@ -126,7 +126,7 @@ static const Tensor *pair_taps(const Packer *p, const Tensor *factor) {
     vec_push(t->arena, &axes, taps);
     Op *array = build_tensor(t, tensor_convert(t, ELEMENT_I16, factor), &axes, NULL);
     array = build_padded_leaf(t, tensor_of_array(t, array, &axes), taps, taps->length % 2)->array;
-    Variable *pairs = build_local(t, "taps", ELEMENT_I16, array->type);
+    Variable *pairs = build_scheduled(t, "taps", ELEMENT_I16, array->type);
     pairs->packed = array->kind != OP_CONSTANT;
     build_store(&t->builder, pairs, NULL, array);
     return tensor_of_variable(t, pairs, &axes);

@@ -3,6 +3,7 @@
 // reshape, is built for all trips at once, and becomes a leaf.
 #include "ir/opt/contraction/raise.h"
 
+#include "ir/opt/simplify.h"
 #include "ir/range.h"
 #include "support/integer.h"
 
@@ -86,11 +87,6 @@ const Tensor *raise_access(Raiser *r, const Op *access, const TensorIndex *at) {
     const Expanded *expanded = pointer_map_get(&r->expanded, variable);
     at = variable->packed ? NULL : raise_view(r, access->access.view, at);
     return at ? leaf_of(r, expanded ? expanded : &(Expanded){.variable = variable}, at) : NULL;
-}
-
-Op *uniform_scalar(Ir *ir, const Op *op) {
-    const Type *scalar = type_scalar(ir, op->type->element);
-    return build_constant(ir, constant_uniform(ir, scalar, constant_at(op->constant, 0)));
 }
 
 static const Tensor *raise_constant(Raiser *r, const Op *op, const TensorIndex *at) {

@@ -3,12 +3,6 @@
 
 #include "ir/opt/contraction/contraction.h"
 
-// How one value is used.
-typedef struct {
-    int count;
-    const Op *user; // the last
-} ValueUses;
-
 // Something of one trip, for all trips at once: it has a first axis for each of `loops`.
 typedef struct {
     Axes loops;
@@ -41,9 +35,6 @@ static inline bool raiser_has(const Raiser *r, const Op *op) {
 
 // The entries of a value's axes, each of which gets a new TensorAxis, added to `axes`.
 const TensorIndex *raise_shape(Raiser *r, const Type *type, Axes *axes);
-
-// The one value of a uniform constant.
-Op *uniform_scalar(Ir *ir, const Op *op);
 
 // Each of these gives NULL or false where a tensor can't say it.
 

@@ -4,6 +4,7 @@
 // `var v = 0; if i + u >= 1 { v = x[i + u - 1]; }`, `v` is that too, with zeros at the ends.
 #include "ir/opt/contraction/domain.h"
 #include "ir/opt/loop/independence.h"
+#include "ir/opt/simplify.h"
 #include "ir/range.h"
 
 enum { MOST_INDEX_OPS = 32 };
@@ -78,8 +79,7 @@ const Tensor *raise_widened(Raiser *r, const Op *load, const TensorIndex *at) {
         Op *picks = along->start && along->axis < 0 ? tabulate(&table, along->start) : NULL;
         if (!picks || picks->kind != OP_CONSTANT || !picks->type->rank)
             return NULL;
-        picks = build_binary(builder, OP_ADD, picks,
-                             build_integer(builder->ir, ELEMENT_I64, along->offset));
+        picks = build_binary(builder, OP_ADD, picks, build_i64(builder->ir, along->offset));
         if (!range_proves_index(picks, array->type->dims[i] - 1) ||
             array->type->count / array->type->dims[i] > 2 * r->most_elements / picks->type->count)
             return NULL;

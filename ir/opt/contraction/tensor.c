@@ -95,15 +95,12 @@ bool index_substitute(TensorBuilder *t, TensorIndex *index, TensorAxis *axis,
 }
 
 bool index_is_below(const TensorIndex *index, int64_t length) {
-    double low = (double)index->start.offset, high = low;
+    Range start;
+    if (!affine_range(&index->start, &start))
+        return false;
+    double low = (double)start.low, high = (double)start.high;
     vec_each (own, &index->steps)
         *(own->step < 0 ? &low : &high) += (double)own->step * (double)(own->axis->length - 1);
-    for (int i = 0; i < index->start.count; i++) {
-        AffineTerm term = index->start.terms[i];
-        Range range = term.value->range;
-        low += (double)term.scale * (double)(term.scale > 0 ? range.low : range.high);
-        high += (double)term.scale * (double)(term.scale > 0 ? range.high : range.low);
-    }
     return low >= 0 && high < (double)length && llabs(index->start.offset) <= INT32_MAX;
 }
 

@@ -146,8 +146,8 @@ const Tensor *build_padded_leaf(TensorBuilder *t, const Tensor *leaf, const Tens
 // The one view that picks each element of a leaf once, and the order of its axes there. False if
 // there is none.
 bool build_leaf_view(TensorBuilder *t, const Tensor *leaf, View *view, Axes *axes);
-// A local with the shape of `shape`.
-Variable *build_local(TensorBuilder *t, const char *name, Element element, const Type *shape);
+// A local with the shape of `shape`, which is marked as `scheduled`.
+Variable *build_scheduled(TensorBuilder *t, const char *name, Element element, const Type *shape);
 // A new local that holds `array`, and is never forwarded.
 Variable *build_packed(TensorBuilder *t, const char *name, Op *array);
 // Begins a loop over every `step`th entry from `begin` to `end`, and gives its counter as an i64.

@@ -8,7 +8,6 @@
 #include "support/integer.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 // The index's axes that are not held, from the longest step to the shortest.
 static Axes free_axes(TensorBuilder *t, const Tensor *leaf, const TensorIndex *index) {
@@ -29,9 +28,9 @@ static ViewAxis build_origin(TensorBuilder *t, const Tensor *leaf, const TensorI
     vec_each (own, &index->steps) {
         Op *first = own->axis->position || leaf->of_block ? own->axis->position : own->axis->origin;
         if (first)
-            sum = build_binary(&t->builder, OP_ADD, sum,
-                               build_binary(&t->builder, OP_MUL, first,
-                                            build_integer(t->builder.ir, ELEMENT_I64, own->step)));
+            sum = build_binary(
+                &t->builder, OP_ADD, sum,
+                build_binary(&t->builder, OP_MUL, first, build_i64(t->builder.ir, own->step)));
     }
     return (ViewAxis){.start = sum, .offset = index->start.offset, .axis = -1};
 }
@@ -171,17 +170,15 @@ Op *build_tensor(TensorBuilder *t, const Tensor *tensor, const Axes *axes, const
     return build_once(t, tensor, axes, shape ? shape : axes_shape(t, axes), &(Map){0});
 }
 
-Variable *build_local(TensorBuilder *t, const char *name, Element element, const Type *shape) {
-    Ir *ir = t->builder.ir;
+Variable *build_scheduled(TensorBuilder *t, const char *name, Element element, const Type *shape) {
     Variable *local =
-        build_variable(&t->builder, name_intern(ir->arena, &ir->names, name, strlen(name)),
-                       ROLE_LOCAL, type_with_element(ir, shape, element));
+        build_local(&t->builder, name, type_with_element(t->builder.ir, shape, element));
     local->scheduled = true;
     return local;
 }
 
 Variable *build_packed(TensorBuilder *t, const char *name, Op *array) {
-    Variable *local = build_local(t, name, array->type->element, array->type);
+    Variable *local = build_scheduled(t, name, array->type->element, array->type);
     local->packed = true;
     build_store(&t->builder, local, NULL, array);
     return local;
@@ -189,8 +186,6 @@ Variable *build_packed(TensorBuilder *t, const char *name, Op *array) {
 
 Op *build_counter(TensorBuilder *t, int64_t begin, int64_t end, int64_t step) {
     Builder *builder = &t->builder;
-    Op *loop = build_for(builder, build_integer(builder->ir, ELEMENT_I32, begin),
-                         build_integer(builder->ir, ELEMENT_I32, end), step);
-    builder->block = &loop->blocks[0];
+    Op *loop = enter_for(builder, build_i32(builder->ir, begin), build_i32(builder->ir, end), step);
     return build_convert(builder, ELEMENT_I64, loop);
 }

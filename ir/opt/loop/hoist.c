@@ -22,18 +22,25 @@ Op *build_invariant(Builder *builder, const LoopAnalysis *analysis, const Op *va
     return copy;
 }
 
-static Op *build_i64(const Builder *builder, int64_t value) {
-    return build_integer(builder->ir, ELEMENT_I64, value);
-}
-
 Op *build_affine(Builder *builder, const Affine *sum) {
-    Op *total = build_i64(builder, sum->offset);
+    Op *total = build_i64(builder->ir, sum->offset);
     for (const AffineTerm *term = sum->terms; term < sum->terms + sum->count; term++) {
         Op *value = build_convert(builder, ELEMENT_I64, (Op *)term->value);
-        total = build_binary(builder, OP_ADD, total,
-                             build_binary(builder, OP_MUL, value, build_i64(builder, term->scale)));
+        total =
+            build_binary(builder, OP_ADD, total,
+                         build_binary(builder, OP_MUL, value, build_i64(builder->ir, term->scale)));
     }
     return total;
+}
+
+Op *build_start_at(Builder *builder, const LoopAnalysis *analysis, const Op *start,
+                   const Op *counter) {
+    Affine sum = affine_of(start);
+    for (AffineTerm *term = sum.terms; term < sum.terms + sum.count; term++)
+        term->value = term->value == analysis->loop
+                          ? counter
+                          : build_invariant(builder, analysis, term->value);
+    return build_affine(builder, &sum);
 }
 
 Op *build_steps(Ir *ir, int64_t count, int64_t step) {
@@ -50,9 +57,9 @@ View build_clamped_view(Builder *builder, const View *view, const Type *source) 
         if (axis_is_in_range(view, source, axis))
             continue;
         Range extent = view_extent(view, axis);
-        *start = build_binary(builder, OP_MAX, *start, build_i64(builder, -extent.low));
+        *start = build_binary(builder, OP_MAX, *start, build_i64(builder->ir, -extent.low));
         *start = build_binary(builder, OP_MIN, *start,
-                              build_i64(builder, source->dims[axis] - 1 - extent.high));
+                              build_i64(builder->ir, source->dims[axis] - 1 - extent.high));
     }
     return clamped;
 }

@@ -121,27 +121,21 @@ static Op *build_may_fail(Builder *builder, const CheckedNest *all, LinearIndex 
         Op *end = build_invariant(builder, all->nest, loop->operands[1]);
         Op *steps = build_binary(builder, OP_DIV,
                                  build_affine(builder, &(Affine){-1, 2, {{end, 1}, {begin, -1}}}),
-                                 build_integer(ir, ELEMENT_I64, loop->step));
+                                 build_i64(ir, loop->step));
         ends[term->scale > 0] =
             add_scaled(builder, ends[term->scale > 0], steps, term->scale * loop->step);
         index->base = add_scaled(builder, index->base, begin, -term->scale);
     }
-    Op *last = build_integer(ir, ELEMENT_I64, index->check->check.last);
+    Op *last = build_i64(ir, index->check->check.last);
     return build_binary(builder, OP_OR,
                         build_binary(builder, OP_LT, ends[0], build_zeros(ir, last->type)),
                         build_binary(builder, OP_LT, last, ends[1]));
 }
 
-// What the checks don't need is dead.
-static void copy_checks(Builder builder, Copies *copies, const Op *op) {
-    if (op->kind == OP_STORE || op->kind == OP_IF)
-        return;
-    Op *copy = copy_op(&builder, copies, op);
-    if (op->kind != OP_FOR)
-        return;
-    builder.block = copy->blocks;
-    vec_each (inner, &op->blocks[0])
-        copy_checks(builder, copies, *inner);
+// In the copy that makes only the checks, what those don't need is dead.
+static bool drop_stores(Builder *builder, Copies *copies, const Op *op) {
+    (void)builder, (void)copies;
+    return op->kind == OP_STORE || op->kind == OP_IF;
 }
 
 // A start that is this index, and that comes after its check.
@@ -203,8 +197,8 @@ static bool hoist_from(Rewriting *rewriting, Op *op) {
     vec_each (index, &all.indices)
         fails = build_binary(builder, OP_OR, fails, build_may_fail(builder, &all, index));
     Builder failing = *builder;
-    failing.block = build_if(builder, build_unlikely(builder, fails))->blocks;
-    copy_checks(failing, &(Copies){.arena = arena}, op);
+    enter_unlikely(&failing, fails);
+    copy_whole(&failing, &(Copies){arena, .rewrite = drop_stores}, op);
     copy_unchecked(*builder, &all, &(Copies){.arena = arena}, &(Map){0}, op);
     return true;
 }

@@ -2,7 +2,6 @@
 
 #include "ir/eval/lanes.h"
 #include "ir/opt/cover.h"
-#include "ir/opt/loop/loop_analysis.h"
 #include "ir/view.h"
 
 // These bound the time that the questions take.
@@ -91,6 +90,12 @@ static bool writes_first(Arena *arena, const Block *block, const Variable *varia
 
 bool trips_write_first(Arena *arena, const Op *loop, const Variable *variable) {
     return writes_first(arena, &loop->blocks[0], variable, &(Written){0});
+}
+
+bool trips_own(Arena *arena, const Op *loop, const VariableAccesses *used, const int *accesses) {
+    const Variable *variable = used->variable;
+    return variable->role == ROLE_LOCAL && used->accesses.count == accesses[variable->id] &&
+           trips_write_first(arena, loop, variable);
 }
 
 // Indices such as a digit reversal are not affine, but if they follow from counters alone, every

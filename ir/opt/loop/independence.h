@@ -1,7 +1,7 @@
 // Whether the trips of a loop may run in any order, and at the same time.
 #pragma once
 
-#include "ir/op.h"
+#include "ir/opt/loop/loop_analysis.h"
 
 typedef struct {
     // Each thread needs its own copy of these: locals that every trip writes before it reads them,
@@ -14,6 +14,9 @@ typedef struct {
 
 // Whether each trip writes what it reads of the variable, so that none sees what another left.
 bool trips_write_first(Arena *arena, const Op *loop, const Variable *variable);
+// Whether, besides, it is a local that nothing outside the loop touches. `accesses` are those of
+// count_accesses().
+bool trips_own(Arena *arena, const Op *loop, const VariableAccesses *used, const int *accesses);
 
 // True if they may, on the terms that it adds to `sharing`. A trip may stop the run, but has no
 // other effect than its stores.

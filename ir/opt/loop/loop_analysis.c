@@ -3,6 +3,7 @@
 #include "ir/opt/loop/loop_analysis.h"
 
 #include "ir/view.h"
+#include "ir/walk.h"
 #include "support/integer.h"
 
 #include <math.h>
@@ -30,30 +31,31 @@ bool op_has_effect(const Op *op) {
     return op_is_statement(op->kind) || (op->kind == OP_CALL && function_reports(op->callee));
 }
 
-static void add_accesses(const Block *block, int *counts) {
-    vec_each (item, block) {
-        const Op *op = *item;
-        if (op_has_view(op->kind) && op->kind != OP_VIEW)
-            counts[op->access.variable->id]++;
-        for (int i = 0; i < op_block_count(op); i++)
-            add_accesses(&op->blocks[i], counts);
-    }
-}
-
 const int *count_accesses(Arena *arena, const Function *function) {
     int *counts = arena_array(arena, int, function->variables.count);
-    add_accesses(&function->body, counts);
+    each_op (op, &function->body)
+        if (op_variable(op))
+            counts[op->access.variable->id]++;
     return counts;
 }
 
-int uses_in_block(const Block *block, const Op *value) {
-    int uses = 0;
-    vec_each (op, block) {
-        for (int i = 0; i < (*op)->operand_count; i++)
-            uses += (*op)->operands[i] == value;
-        for (int i = 0; i < op_block_count(*op); i++)
-            uses += uses_in_block(&(*op)->blocks[i], value);
-    }
+ValueUses *count_uses(Arena *arena, const Function *function) {
+    ValueUses *uses = arena_array(arena, ValueUses, function->op_count);
+    each_op (op, &function->body)
+        for (int i = 0; i < op->operand_count; i++) {
+            const Op *value = op->operands[i];
+            if (value->kind != OP_CONSTANT)
+                uses[value->id] = (ValueUses){uses[value->id].count + 1, op};
+        }
+    return uses;
+}
+
+ValueUses uses_in_block(const Block *block, const Op *value) {
+    ValueUses uses = {0};
+    each_op (op, block)
+        for (int i = 0; i < op->operand_count; i++)
+            if (op->operands[i] == value)
+                uses = (ValueUses){uses.count + 1, op};
     return uses;
 }
 
@@ -78,7 +80,7 @@ static int note_op(Arena *arena, LoopAnalysis *analysis, const Op *op, const Op 
     analysis->may_stop |= op_may_stop(op) || op_uses_stream(op->kind);
     analysis->jumps |= op->kind >= OP_BREAK;
     analysis->calls_c |= op->kind == OP_EXTERN;
-    if (op_has_view(op->kind) && op->kind != OP_VIEW)
+    if (op_variable(op))
         note_access(arena, analysis, op);
     for (int i = 0; i < op_block_count(op); i++)
         vec_each (inner, &op->blocks[i]) {
@@ -134,25 +136,23 @@ static Variance variance_of(const LoopAnalysis *analysis, const Op *op) {
     return variance;
 }
 
-static void find_variances(const LoopAnalysis *analysis, const Op *op) {
-    facts_of(analysis, op)->variance =
-        op == analysis->loop ? VARIANCE_VARYING : variance_of(analysis, op);
-    for (int i = 0; i < op_block_count(op); i++)
-        vec_each (inner, &op->blocks[i])
-            find_variances(analysis, *inner);
+static void find_variances(const LoopAnalysis *analysis) {
+    each_op_of (op, analysis->loop)
+        facts_of(analysis, op)->variance =
+            op == analysis->loop ? VARIANCE_VARYING : variance_of(analysis, op);
 }
 
 void loop_run_in_step(LoopAnalysis *analysis, const Map *uniform, const Map *masked) {
     analysis->masked = masked;
     analysis->uniform = uniform;
-    find_variances(analysis, analysis->loop);
+    find_variances(analysis);
 }
 
 LoopAnalysis *analyse_loop(Arena *arena, const Op *loop) {
     LoopAnalysis *analysis = arena_new(arena, LoopAnalysis);
     analysis->loop = loop;
     note_op(arena, analysis, loop, NULL, 0);
-    find_variances(analysis, loop);
+    find_variances(analysis);
     return analysis;
 }
 
@@ -323,6 +323,13 @@ bool loop_view_is_fixed(const LoopAnalysis *analysis, const View *view) {
     return true;
 }
 
+bool loop_view_is_irregular(const LoopAnalysis *analysis, const View *view) {
+    for (int axis = 0; axis < view->source_rank; axis++)
+        if (loop_index_movement(analysis, view->axes[axis].start).rest == VARIANCE_VARYING)
+            return true;
+    return false;
+}
+
 // What a view picks along one axis in the trip whose counter is c: `scale * c + base`, plus
 // something in `near`, plus a multiple of `period`. Other terms go to `period` if one step of
 // theirs passes over all the trips, as j does in `x[j * ROWS + i]`.
@@ -365,15 +372,11 @@ static const int64_t UNBOUNDED = INT64_MAX / 4;
 // The most that a sum may be. A counter is also below the end of its loop, and not below its
 // beginning, so `j - i` is negative inside `for j in 0..i`.
 static int64_t upper_bound(Affine sum, int depth) {
-    enum { LARGEST_SCALE = 1 << 24, DEEPEST = 3 };
-    if (sum.offset != (int32_t)sum.offset)
+    enum { DEEPEST = 3 };
+    Range range;
+    if (!affine_range(&sum, &range))
         return UNBOUNDED;
-    int64_t bound = sum.offset;
-    for (const AffineTerm *term = sum.terms; term < sum.terms + sum.count; term++) {
-        if (!fits_i32(term->value) || term->scale > LARGEST_SCALE || term->scale < -LARGEST_SCALE)
-            return UNBOUNDED;
-        bound += term->scale * (term->scale > 0 ? term->value->range.high : term->value->range.low);
-    }
+    int64_t bound = range.high;
     for (int i = 0; sum.count > 1 && depth < DEEPEST && i < sum.count; i++) {
         AffineTerm term = sum.terms[i];
         if (term.value->kind != OP_FOR || term.value->operands[term.scale > 0]->kind == OP_CONSTANT)
@@ -494,4 +497,10 @@ const Op *loop_carried_dependence(const LoopAnalysis *analysis, const VariableAc
                 return *store;
     }
     return NULL;
+}
+
+bool loop_may_carry(const LoopAnalysis *analysis, const VariableAccesses *variable) {
+    enum { MOST_ACCESSES = 64 };
+    return variable->is_stored && (variable->accesses.count > MOST_ACCESSES ||
+                                   loop_carried_dependence(analysis, variable));
 }

@@ -41,8 +41,17 @@ Op *lone_statement(const Block *block);
 const Op *lone_store(const Op *loop);
 // For each Variable, by its id: its loads, stores and scatters in the whole function.
 const int *count_accesses(Arena *arena, const Function *function);
-// How often a value is an operand in the block, at any depth.
-int uses_in_block(const Block *block, const Op *value);
+
+// Where one value is an operand.
+typedef struct {
+    int count;
+    const Op *user; // the last
+} ValueUses;
+
+// For each Op of the function, by its id.
+ValueUses *count_uses(Arena *arena, const Function *function);
+// For one, in a block at any depth.
+ValueUses uses_in_block(const Block *block, const Op *value);
 
 // Structure.
 
@@ -76,6 +85,8 @@ bool loop_may_speculate(const LoopAnalysis *analysis, const Op *access);
 // A store to `variable` whose elements another trip may load or store, or NULL. It takes time for
 // each pair of accesses.
 const Op *loop_carried_dependence(const LoopAnalysis *analysis, const VariableAccesses *variable);
+// Whether there is one, or so many accesses that it would take too long to tell.
+bool loop_may_carry(const LoopAnalysis *analysis, const VariableAccesses *variable);
 
 // Values.
 
@@ -110,3 +121,5 @@ int64_t movement_step(const IndexMovement *movement, const Op *loop);
 bool loop_index_is_fixed(const LoopAnalysis *analysis, const Op *start);
 // Whether it picks the same elements throughout.
 bool loop_view_is_fixed(const LoopAnalysis *analysis, const View *view);
+// Whether more than counters moves it from trip to trip, as an index from data does.
+bool loop_view_is_irregular(const LoopAnalysis *analysis, const View *view);

@@ -5,15 +5,12 @@
 #include "ir/copy.h"
 #include "ir/opt/loop/hoist.h"
 #include "ir/opt/rewrite.h"
+#include "ir/walk.h"
 #include "support/integer.h"
 
 #include <math.h>
 
 enum { MOST_ADDITIONS = 16, MOST_SEARCHED_OPS = 64, MOST_CASES = 3 };
-
-static Op *number(const Builder *builder, int64_t value) {
-    return build_integer(builder->ir, ELEMENT_I32, value);
-}
 
 static Op *scaled(Builder *builder, Op *value, int64_t factor) {
     return build_binary(builder, OP_MUL, value,
@@ -75,9 +72,8 @@ static Op *build_counted(Arena *arena, Builder *builder, const LoopAnalysis *loo
         if (induction_step(loop, used))
             firsts[i] = build_load(builder, used->accesses.items[0]->access.variable, NULL);
     }
-    Op *counter = build_for(builder, number(builder, 0), number(builder, trips), 1);
     *inside = *builder;
-    inside->block = &counter->blocks[0];
+    Op *counter = enter_count(inside, trips);
     for (int i = 0; i < loop->variables.count; i++) {
         const VariableAccesses *used = loop->variables.items[i];
         if (!firsts[i])
@@ -182,8 +178,8 @@ static bool orders_integers(const Op *test) {
 // Makes a constant of a comparison whose answer the loop's bounds now give.
 static void settle(const Builder *builder, Op *test, bool holds) {
     test->kind = OP_LT;
-    test->operands[0] = number(builder, 0);
-    test->operands[1] = number(builder, holds);
+    test->operands[0] = build_i32(builder->ir, 0);
+    test->operands[1] = build_i32(builder->ir, holds);
 }
 
 static bool checks_in_each_trip(const Op *loop, const Op *index) {
@@ -196,7 +192,7 @@ static bool checks_in_each_trip(const Op *loop, const Op *index) {
 
 // A falling variable is the complement of a rising counter, and the other way round.
 static Op *build_rising(Builder *builder, Op *value, bool rises) {
-    return rises ? value : build_binary(builder, OP_SUB, number(builder, -1), value);
+    return rises ? value : build_binary(builder, OP_SUB, build_i32(builder->ir, -1), value);
 }
 
 // The same for a variable that steps by one, where only one of its two ends is a constant. With
@@ -223,12 +219,12 @@ static bool count_to_limit(Builder builder, const LoopAnalysis *loop, const Op *
     Op *begin = build_rising(&builder, (Op *)first, rises);
     Op *end = build_rising(&builder, build_invariant(&builder, loop, limit), rises);
     if (includes)
-        end = build_binary(&builder, OP_ADD,
-                           build_binary(&builder, OP_MIN, end, number(&builder, INT32_MAX - 1)),
-                           number(&builder, 1));
+        end =
+            build_binary(&builder, OP_ADD,
+                         build_binary(&builder, OP_MIN, end, build_i32(builder.ir, INT32_MAX - 1)),
+                         build_i32(builder.ir, 1));
     Builder inside = builder;
-    Op *counter = build_for(&inside, begin, end, 1);
-    inside.block = &counter->blocks[0];
+    Op *counter = enter_for(&inside, begin, end, 1);
     Variable *variable = load->access.variable;
     Variable *own = build_variable(&builder, variable->name, ROLE_LOCAL, variable->type);
     build_store(&inside, own, NULL, build_rising(&inside, counter, rises));
@@ -389,10 +385,8 @@ static int64_t divisor_of(const Op *op, const Op *counter) {
     return (op->kind == OP_DIV || op->kind == OP_REM) && n > 1 ? n : 0;
 }
 
-static void find_divisions(Arena *arena, const LoopAnalysis *loop, const Block *block,
-                           CounterUses *uses) {
-    vec_each (item, block) {
-        Op *op = *item;
+static void find_divisions(Arena *arena, const LoopAnalysis *loop, CounterUses *uses) {
+    each_op (op, loop->loop->blocks) {
         int64_t divisor = divisor_of(op, loop->loop);
         if (divisor) {
             vec_push(arena, &uses->divisions, op);
@@ -405,25 +399,21 @@ static void find_divisions(Arena *arena, const LoopAnalysis *loop, const Block *
             uses->has_cases |= index->kind == OP_REM && index->operands[0] == loop->loop;
         }
         uses->adds_up |= op->kind == OP_REDUCE || (op->kind == OP_STORE && updates(op));
-        for (int i = 0; i < op_block_count(op); i++)
-            find_divisions(arena, loop, &op->blocks[i], uses);
     }
 }
 
 // With n = least * high + low, `n / (least * d)` is `high / d`, which may be taken apart in turn.
 static bool divide_counter(Arena *arena, Builder builder, const LoopAnalysis *loop, Op *op) {
     CounterUses uses = {.least = INT32_MAX};
-    find_divisions(arena, loop, &op->blocks[0], &uses);
+    find_divisions(arena, loop, &uses);
     int64_t least = uses.least, end = constant_trips(op) * op->step;
     // Otherwise the vectoriser does well with the loop as it is.
     if (!uses.divisions.count || !(uses.adds_up || uses.has_cases) || op->range.low ||
         least % op->step || end % least || end > INT32_MAX)
         return false;
     Block body = op->blocks[0];
-    Op *high = build_for(&builder, number(&builder, 0), number(&builder, end / least), 1);
-    builder.block = &high->blocks[0];
-    Op *low = build_for(&builder, number(&builder, 0), number(&builder, least), op->step);
-    builder.block = &low->blocks[0];
+    Op *high = enter_count(&builder, end / least);
+    Op *low = enter_for(&builder, build_i32(builder.ir, 0), build_i32(builder.ir, least), op->step);
     become_sum(op, scaled(&builder, high, least), low);
     vec_push(builder.ir->arena, builder.block, op);
     vec_each (item, &uses.divisions) {
@@ -433,11 +423,11 @@ static bool divide_counter(Arena *arena, Builder builder, const LoopAnalysis *lo
             continue;
         OpKind kind = division->kind == OP_DIV || division->kind == OP_SHR ? OP_DIV : OP_REM;
         Op *part = divisor > least
-                       ? build_binary(&builder, kind, high, number(&builder, divisor / least))
+                       ? build_binary(&builder, kind, high, build_i32(builder.ir, divisor / least))
                    : kind == OP_DIV ? high
-                                    : number(&builder, 0);
+                                    : build_i32(builder.ir, 0);
         if (kind == OP_DIV)
-            become_sum(division, part, number(&builder, 0));
+            become_sum(division, part, build_i32(builder.ir, 0));
         else
             become_sum(division, scaled(&builder, part, least), low);
     }

@@ -2,11 +2,11 @@
 // operations in the same order as before.
 #include "ir/opt/loop/register_block.h"
 
+#include "ir/copy.h"
 #include "ir/opt/alias.h"
 #include "ir/opt/loop/cut.h"
 #include "ir/opt/loop/hoist.h"
-
-#include <string.h>
+#include "ir/opt/rewrite.h"
 
 // One copy of the loops' Ops, for `units` units from `first` on.
 typedef struct {
@@ -15,37 +15,18 @@ typedef struct {
     Op *first;
     int64_t units;
     Variable *block;
-    Map wholes, parts;
+    Copies wholes;
+    Map parts;
 } BlockCopy;
 
-static Op *copy_whole(BlockCopy *copy, const Op *op);
-
-static View copy_view(BlockCopy *copy, const View *old) {
-    View view = *old;
-    for (int axis = 0; axis < view.source_rank; axis++)
-        if (view.axes[axis].start)
-            view.axes[axis].start = copy_whole(copy, view.axes[axis].start);
-    return view;
-}
-
 // Ops are copied when they are first needed, since nothing that they read changes.
-static Op *copy_whole(BlockCopy *copy, const Op *op) {
-    const Accumulation *all = copy->all;
-    if (!accumulation_contains(all, op))
-        return (Op *)op;
-    Op *known = pointer_map_get(&copy->wholes, op);
-    if (known)
-        return known;
-    Op **operands = arena_array(all->arena, Op *, op->operand_count);
-    for (int i = 0; i < op->operand_count; i++)
-        operands[i] = copy_whole(copy, op->operands[i]);
-    bool has_view = op_has_view(op->kind);
-    View view = has_view ? copy_view(copy, op->access.view) : (View){0};
-    copy->builder->span = op->span;
-    Op *built =
-        build_like(copy->builder, op, operands, op->kind == OP_LOAD ? op->access.variable : NULL,
-                   has_view ? &view : NULL);
-    return *pointer_map_slot(all->arena, &copy->wholes, op) = built;
+static Op *copy_uncut(BlockCopy *copy, const Op *op) {
+    if (accumulation_contains(copy->all, op) && copies_get(&copy->wholes, op) == op) {
+        for (int i = 0; i < op->operand_count; i++)
+            copy_uncut(copy, op->operands[i]);
+        copy_op(copy->builder, &copy->wholes, op);
+    }
+    return copies_get(&copy->wholes, op);
 }
 
 // The block's part of an array of this type.
@@ -53,8 +34,8 @@ static View part_view(BlockCopy *copy, const Type *type, int axis) {
     Builder *builder = copy->builder;
     int64_t entries = type->dims[axis] / copy->all->units;
     View view = view_slice(builder->ir, type, axis, 0, copy->units * entries, 1);
-    view.axes[axis].start = build_binary(builder, OP_MUL, copy->first,
-                                         build_integer(builder->ir, ELEMENT_I64, entries));
+    view.axes[axis].start =
+        build_binary(builder, OP_MUL, copy->first, build_i64(builder->ir, entries));
     return build_normal_view(builder, &view, type);
 }
 
@@ -75,7 +56,7 @@ static Op *build_part(BlockCopy *copy, const Op *op, int axis) {
     if (op_is_uniform(op))
         view.axes[axis].start = NULL;
     if (accumulation_source_axis(all, op, axis) < 0)
-        return build_compact_view(builder, copy_whole(copy, op), &view);
+        return build_compact_view(builder, copy_uncut(copy, op), &view);
     Op **operands = arena_array(all->arena, Op *, op->operand_count);
     for (int i = 0; i < op->operand_count; i++)
         operands[i] = copy_part(copy, op->operands[i]);
@@ -90,24 +71,19 @@ static Op *copy_part(BlockCopy *copy, const Op *op) {
     return *pointer_map_slot(copy->all->arena, &copy->parts, op) = part;
 }
 
-static Op *counter_at(Builder *builder, int64_t value) {
-    return build_integer(builder->ir, ELEMENT_I32, value);
-}
-
 static void copy_loops(BlockCopy copy) {
     const Accumulation *all = copy.all;
     Builder *builder = copy.builder;
     Block *block = builder->block;
-    copy.wholes = copy.parts = (Map){0};
+    copy.wholes.entries = copy.parts = (Map){0};
     for (int depth = 0; depth < all->depth; depth++) {
         const Op *old = all->loops[depth];
-        Op *begin = copy_whole(&copy, old->operands[0]);
-        Op *loop = build_for(builder, begin, copy_whole(&copy, old->operands[1]), old->step);
-        *pointer_map_slot(all->arena, &copy.wholes, old) = loop;
-        builder->block = &loop->blocks[0];
+        Op *begin = copy_uncut(&copy, old->operands[0]);
+        copies_set(&copy.wholes, old,
+                   enter_for(builder, begin, copy_uncut(&copy, old->operands[1]), old->step));
         vec_each (op, &old->blocks[0])
             if ((*op)->kind == OP_CHECK_INDEX)
-                copy_whole(&copy, *op);
+                copy_uncut(&copy, *op);
     }
     build_store(builder, copy.block, NULL, copy_part(&copy, all->store->operands[0]));
     builder->block = block;
@@ -133,7 +109,8 @@ static void build_block(Builder *builder, const Accumulation *all, const Op *ini
     BlockCopy copy = {.all = all,
                       .builder = builder,
                       .first = build_convert(builder, ELEMENT_I64, first),
-                      .units = units};
+                      .units = units,
+                      .wholes.arena = all->arena};
     View view = accumulator_view(builder, all);
     view = part_of_view(&copy, &view, all->axis);
     copy.block = build_variable(builder, variable->name, ROLE_LOCAL, view.type);
@@ -146,15 +123,11 @@ static void build_block(Builder *builder, const Accumulation *all, const Op *ini
     if (!all->finish)
         return;
     const Op *value = all->finish->operands[0];
-    view = copy_view(&copy, all->finish->access.view);
+    for (int i = 1; i < all->finish->operand_count; i++)
+        copy_uncut(&copy, all->finish->operands[i]);
+    view = copy_view(&copy.wholes, all->finish->access.view);
     view = part_of_view(&copy, &view, accumulation_cut_axis(all, value));
     build_store(builder, all->finish->access.variable, &view, copy_part(&copy, value));
-}
-
-static void remove_op(Block *block, int at) {
-    block->count--;
-    memmove((void *)&block->items[at], (void *)&block->items[at + 1],
-            (size_t)(block->count - at) * sizeof(Op *));
 }
 
 // A fill of the accumulator just before the loops moves into the blocks.
@@ -163,8 +136,7 @@ static Op *take_initial(Block *block, const Op *store) {
         const Op *op = block->items[at];
         if (op_block_count(op) || op->kind == OP_EXTERN)
             return NULL;
-        if (!op_has_view(op->kind) || op->kind == OP_VIEW ||
-            op->access.variable != store->access.variable)
+        if (op_variable(op) != store->access.variable)
             continue;
         if (op->kind != OP_STORE || !view_equal(op->access.view, store->access.view))
             return NULL;
@@ -173,7 +145,7 @@ static Op *take_initial(Block *block, const Op *store) {
                      (value->kind == OP_VIEW && value->operands[0]->type->count == 1);
         if (!fills)
             return NULL;
-        remove_op(block, at);
+        block_remove(block, at);
         return value;
     }
     return NULL;
@@ -192,18 +164,17 @@ static bool block_loop(Arena *arena, Builder builder, const Op *loop, Block *lat
         return false;
     for (int at = 0; all.finish && at < later->count; at++)
         if (later->items[at] == all.finish)
-            remove_op(later, at);
+            block_remove(later, at);
     Block *outer = builder.block;
     builder.span = loop->span;
     const Op *initial = take_initial(outer, all.store);
     int64_t units = all.block_units, rest = all.units / units * units;
-    Op *blocks =
-        build_for(&builder, counter_at(&builder, 0), counter_at(&builder, rest - units + 1), units);
-    builder.block = &blocks->blocks[0];
+    Op *blocks = enter_for(&builder, build_i32(builder.ir, 0),
+                           build_i32(builder.ir, rest - units + 1), units);
     build_block(&builder, &all, initial, blocks, units);
     builder.block = outer;
     if (rest < all.units)
-        build_block(&builder, &all, initial, counter_at(&builder, rest), all.units - rest);
+        build_block(&builder, &all, initial, build_i32(builder.ir, rest), all.units - rest);
     return true;
 }
 

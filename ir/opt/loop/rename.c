@@ -4,6 +4,7 @@
 #include "ir/opt/loop/independence.h"
 #include "ir/opt/loop/loop_analysis.h"
 #include "ir/view.h"
+#include "ir/walk.h"
 
 enum { MOST_VISITS = 1 << 20 }; // of Ops, in all searches together
 
@@ -22,13 +23,13 @@ typedef struct {
     bool is_read;
 } Liveness;
 
-static bool is_around(Liveness *search, const Op *op) {
-    search->renamer->visits_left--;
-    for (int i = 0; op != search->loop && i < op_block_count(op); i++)
-        vec_each (inner, &op->blocks[i])
-            if (is_around(search, *inner))
-                return true;
-    return op == search->loop;
+static bool is_around(Liveness *search, const Op *outer) {
+    each_op_of (op, outer) {
+        search->renamer->visits_left--;
+        if (op == search->loop)
+            return true;
+    }
+    return false;
 }
 
 // Whether it is another loop, each of whose trips writes what it reads.
@@ -74,10 +75,7 @@ static void rename_if_private(Renamer *r, Arena *arena, const Op *loop,
     follow(&search, &r->builder.function->body, false);
     if (search.is_read)
         return;
-    Variable *own = build_variable(&r->builder, old->name, ROLE_LOCAL, old->type);
-    int id = own->id;
-    *own = *old;
-    own->id = id;
+    Variable *own = build_variable_like(&r->builder, old, ROLE_LOCAL);
     vec_each (access, &used->accesses)
         ((Op *)*access)->access.variable = own;
 }

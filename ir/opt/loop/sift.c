@@ -4,23 +4,16 @@
 #include "ir/opt/loop/loop_analysis.h"
 #include "ir/opt/rewrite.h"
 #include "ir/view.h"
-
-#include <string.h>
+#include "ir/walk.h"
 
 enum { WORD_BITS = 64 };
 
 // Whether it does something that no vectoriser will take.
 static bool stays_scalar(const LoopAnalysis *loop, const Block *block) {
-    vec_each (item, block) {
-        const Op *op = *item;
-        if (op_has_effect(op) && op->kind != OP_STORE && op->kind != OP_IF)
+    each_op (op, block)
+        if (op->kind == OP_STORE ? loop_view_is_irregular(loop, op->access.view)
+                                 : op_has_effect(op) && op->kind != OP_IF)
             return true;
-        for (int i = 1; op->kind == OP_STORE && i < op->operand_count; i++)
-            if (loop_index_movement(loop, op->operands[i]).rest == VARIANCE_VARYING)
-                return true;
-        if (op->kind == OP_IF && (stays_scalar(loop, &op->blocks[0]) || stays_scalar(loop, &op->blocks[1])))
-            return true;
-    }
     return false;
 }
 
@@ -50,25 +43,18 @@ static bool is_test(const LoopAnalysis *loop, const Op *op, bool *reads, int *bu
 
 // The branch that ends the loop's body, if that is all it does. Else NULL.
 static const Op *sifted_branch(Arena *arena, const Op *loop) {
-    if (constant_trips(loop) < WORD_BITS || loop->range.high > INT32_MAX - 2 * WORD_BITS || loop->step != 1 || !loop->blocks[0].count)
+    if (constant_trips(loop) < WORD_BITS || loop->range.high > INT32_MAX - 2 * WORD_BITS ||
+        loop->step != 1)
         return NULL;
-    const Op *branch = vec_last(&loop->blocks[0]);
-    if (branch->kind != OP_IF || (branch->blocks[0].count && branch->blocks[1].count))
+    const Op *branch = lone_statement(loop->blocks);
+    if (!branch || branch->kind != OP_IF || (branch->blocks[0].count && branch->blocks[1].count))
         return NULL;
-    vec_each (op, &loop->blocks[0])
-        if (*op != branch && op_has_effect(*op))
-            return NULL;
     const LoopAnalysis *analysis = analyse_loop(arena, loop);
     bool reads = false;
     return is_test(analysis, branch->operands[0], &reads, &(int){128}) && reads &&
                    stays_scalar(analysis, &branch->blocks[!branch->blocks[0].count])
                ? branch
                : NULL;
-}
-
-static Variable *build_local(Builder *builder, const char *name, const Type *type) {
-    Ir *ir = builder->ir;
-    return build_variable(builder, name_intern(ir->arena, &ir->names, name, strlen(name)), ROLE_LOCAL, type);
 }
 
 // All of the body before its branch. Gives the condition.
@@ -87,40 +73,42 @@ static Op *build_bits(Arena *arena, Builder *builder, const Op *loop, Op *first)
     const int64_t count = WORD_BITS;
     Variable *passes = build_local(builder, "passes", type_array(ir, ELEMENT_BOOL, 1, &count));
     Builder inside = *builder;
-    Op *bit = build_for(&inside, build_integer(ir, ELEMENT_I32, 0), build_integer(ir, ELEMENT_I32, count), 1);
-    inside.block = bit->blocks;
-    Op *condition = copy_test(&inside, &(Copies){.arena = arena}, loop, build_binary(&inside, OP_ADD, first, bit));
-    View entry = view_index(ir, passes->type, 0, 0);
-    entry.axes[0].start = bit;
-    build_store(&inside, passes, &entry, condition);
+    Op *bit = enter_count(&inside, count);
+    Op *condition = copy_test(&inside, &(Copies){.arena = arena}, loop,
+                              build_binary(&inside, OP_ADD, first, bit));
+    build_store_entry(&inside, passes, bit, condition);
     uint64_t *powers = arena_array(ir->arena, uint64_t, count);
     for (int i = 0; i < count; i++)
         powers[i] = UINT64_C(1) << i;
-    Op *own = build_constant(ir, constant_array(ir, type_with_element(ir, passes->type, ELEMENT_U64), powers));
-    own = build_ternary(builder, OP_SELECT, build_load(builder, passes, NULL), own, build_zeros(ir, own->type));
+    Op *own = build_constant(
+        ir, constant_array(ir, type_with_element(ir, passes->type, ELEMENT_U64), powers));
+    own = build_ternary(builder, OP_SELECT, build_load(builder, passes, NULL), own,
+                        build_zeros(ir, own->type));
     return build_reduce(builder, OP_OR, own, 0);
 }
 
 static void break_if(Builder builder, Op *condition) {
-    builder.block = build_if(&builder, condition)->blocks;
+    enter_branch(&builder, condition);
     build_jump(&builder, OP_BREAK);
 }
 
 // The last word reaches back, and drops the bits that the one before it had.
 static bool sift_loop(Rewriting *rewriting, Op *loop) {
-    const Op *branch = rewrite_inside(rewriting, loop) ? NULL : sifted_branch(rewriting->arena, loop);
+    const Op *branch =
+        rewrite_inside(rewriting, loop) ? NULL : sifted_branch(rewriting->arena, loop);
     if (!branch)
         return false;
     Builder builder = rewriting->builder;
     Ir *ir = builder.ir;
-    Op *word = build_for(&builder, loop->operands[0], loop->operands[1], WORD_BITS);
-    builder.block = word->blocks;
-    Op *last = build_integer(ir, ELEMENT_I32, loop->range.high);
-    Op *first = build_binary(&builder, OP_MIN, word, build_integer(ir, ELEMENT_I32, loop->range.high + 1 - WORD_BITS));
+    Op *word = enter_for(&builder, loop->operands[0], loop->operands[1], WORD_BITS);
+    Op *last = build_i32(ir, loop->range.high);
+    Op *first =
+        build_binary(&builder, OP_MIN, word, build_i32(ir, loop->range.high + 1 - WORD_BITS));
     Op *bits = build_bits(rewriting->arena, &builder, loop, first);
     Variable *left = build_local(&builder, "bits", bits->type);
     Variable *unfinished = build_local(&builder, "unfinished", type_scalar(ir, ELEMENT_BOOL));
-    build_store(&builder, left, NULL, build_binary(&builder, OP_SHR, bits, build_binary(&builder, OP_SUB, word, first)));
+    build_store(&builder, left, NULL,
+                build_binary(&builder, OP_SHR, bits, build_binary(&builder, OP_SUB, word, first)));
 
     Builder inside = builder;
     inside.block = build_loop(&builder)->blocks;
@@ -133,7 +121,8 @@ static bool sift_loop(Rewriting *rewriting, Op *loop) {
     Op *below = build_binary(&inside, OP_AND, build_unary(&inside, OP_NOT, bits), less);
     Op *bit = build_convert(&inside, ELEMENT_I32, build_unary(&inside, OP_POPCOUNT, below));
     Copies copies = {.arena = rewriting->arena};
-    copy_test(&inside, &copies, loop, build_binary(&inside, OP_MIN, build_binary(&inside, OP_ADD, word, bit), last));
+    copy_test(&inside, &copies, loop,
+              build_binary(&inside, OP_MIN, build_binary(&inside, OP_ADD, word, bit), last));
     copy_block(&inside, &copies, &branch->blocks[!branch->blocks[0].count]);
     // The loop over the bits ends early only by a `break` of the user's.
     if (analyse_loop(rewriting->arena, loop)->jumps)

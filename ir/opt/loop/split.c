@@ -7,6 +7,7 @@
 #include "ir/opt/loop/independence.h"
 #include "ir/opt/loop/loop_analysis.h"
 #include "ir/opt/rewrite.h"
+#include "ir/walk.h"
 #include "support/integer.h"
 
 #include <stdlib.h>
@@ -69,14 +70,10 @@ static bool cut_at_test(Splitter *s, const Op *test) {
 }
 
 static bool find_cuts(Splitter *s, const Block *block) {
-    s->ops += block->count;
-    vec_each (item, block) {
-        const Op *op = *item;
+    each_op (op, block) {
+        s->ops++;
         if (op->kind > OP_FOR || (op->type && op->type->count > FEW_ELEMENTS))
             return false;
-        for (int i = 0; i < op_block_count(op); i++)
-            if (!find_cuts(s, &op->blocks[i]))
-                return false;
         bool clamps = op->kind == OP_MIN || op->kind == OP_MAX || op->kind == OP_ABS;
         if (((op->kind >= OP_EQ && op->kind <= OP_LE) || (clamps && s->at_clamps)) &&
             !cut_at_test(s, op))
@@ -105,13 +102,10 @@ static void build_parts(Arena *arena, Builder builder, const Splitter *s) {
     builder.span = loop->span;
     for (int part = 0; part <= s->count; part++) {
         Op *cut = part == s->count ? loop->operands[1]
-                                   : build_integer(builder.ir, ELEMENT_I32,
-                                                   s->begin + s->cuts[part] * loop->step);
+                                   : build_i32(builder.ir, s->begin + s->cuts[part] * loop->step);
         Builder inside = builder;
-        Op *counter = build_for(&inside, begin, cut, loop->step);
         Copies copies = {.arena = arena};
-        copies_set(&copies, loop, counter);
-        inside.block = &counter->blocks[0];
+        copies_set(&copies, loop, enter_for(&inside, begin, cut, loop->step));
         copy_block(&inside, &copies, &loop->blocks[0]);
         begin = cut;
     }
@@ -138,13 +132,10 @@ bool split_rows(Arena *arena, Builder builder, const Op *loop) {
 }
 
 static void find_tile_ends(Splitter *s, const Block *block) {
-    s->ops += block->count;
-    vec_each (item, block) {
-        const Op *op = *item;
+    each_op (op, block) {
+        s->ops++;
         if (op->kind == OP_FOR && op->operands[1]->kind == OP_MIN && s->count < 2)
             cut_at_test(s, &(Op){.kind = OP_LE, .operands = op->operands[1]->operands});
-        for (int i = 0; i < op_block_count(op); i++)
-            find_tile_ends(s, &op->blocks[i]);
     }
 }
 
@@ -184,9 +175,8 @@ static bool stores_sums(Arena *arena, const LoopAnalysis *loop, const Op *op) {
 // Whether the block multiplies anything but indices.
 static bool find_end_tests(Arena *arena, Splitter *s, const Block *block) {
     bool multiplies = false;
-    s->ops += block->count;
-    vec_each (item, block) {
-        const Op *op = *item, *choice = op->kind == OP_STORE ? op->operands[0] : op;
+    each_op (op, block) {
+        const Op *choice = op->kind == OP_STORE ? op->operands[0] : op;
         const Op *test = op->kind == OP_IF || (op != choice && choice->kind == OP_SELECT)
                              ? choice->operands[0]
                              : op;
@@ -199,9 +189,7 @@ static bool find_end_tests(Arena *arena, Splitter *s, const Block *block) {
                       op_is_complex(op->kind) ||
                       (op->kind == OP_MUL && op->operands[0]->kind != OP_FOR &&
                        op->operands[1]->kind != OP_FOR);
-        s->ops += op->kind >= OP_BREAK ? MOST_TILED_OPS : 0;
-        for (int i = 0; i < op_block_count(op); i++)
-            multiplies |= find_end_tests(arena, s, &op->blocks[i]);
+        s->ops += op->kind >= OP_BREAK ? MOST_TILED_OPS + 1 : 1;
     }
     return multiplies;
 }

@@ -143,9 +143,7 @@ static void build_trip(Builder *builder, Copies *copies, const Block *block) {
 
 static void build_trips(Builder builder, Copies *copies, const Op *loop, Op *first, int64_t trips) {
     for (int64_t trip = 0; trip < trips; trip++) {
-        copies_set(copies, loop,
-                   build_binary(&builder, OP_ADD, first,
-                                build_integer(builder.ir, ELEMENT_I32, trip * loop->step)));
+        copy_counter(&builder, copies, loop, first, build_i32(builder.ir, trip));
         build_trip(&builder, copies, &loop->blocks[0]);
     }
 }
@@ -158,12 +156,9 @@ static void build_groups(Arena *arena, Builder builder, const Op *loop, int64_t 
     builder.span = loop->span;
     Builder inside = builder;
     Op *groups =
-        build_for(&inside, begin, build_integer(ir, ELEMENT_I32, rest - group * loop->step + 1),
-                  group * loop->step);
-    inside.block = &groups->blocks[0];
+        enter_for(&inside, begin, build_i32(ir, rest - group * loop->step + 1), group * loop->step);
     build_trips(inside, &(Copies){.arena = arena}, loop, groups, group);
-    build_trips(builder, &(Copies){.arena = arena}, loop, build_integer(ir, ELEMENT_I32, rest),
-                trips % group);
+    build_trips(builder, &(Copies){.arena = arena}, loop, build_i32(ir, rest), trips % group);
 }
 
 bool unroll_loop(Arena *arena, Builder builder, const Op *loop) {
@@ -257,8 +252,7 @@ static int64_t scalar_group(Arena *arena, const Op *loop, bool is_nested) {
     vec_each (item, &loop->blocks[0]) {
         const Op *op = *item;
         if (op->kind == OP_STORE)
-            for (int i = 1; i < op->operand_count; i++)
-                stays |= loop_index_movement(analysis, op->operands[i]).rest == VARIANCE_VARYING;
+            stays |= loop_view_is_irregular(analysis, op->access.view);
         else if (op->kind == OP_CHECK_INDEX)
             stays = true;
         else if (op->kind > OP_LOAD || op_is_math(op->kind) || op->type->rank)

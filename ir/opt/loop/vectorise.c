@@ -10,9 +10,8 @@
 #include "ir/opt/loop/unroll.h"
 #include "ir/opt/loop/vectorise_internal.h"
 #include "ir/opt/rewrite.h"
+#include "ir/walk.h"
 #include "support/integer.h"
-
-#include <string.h>
 
 enum {
     GROUP_TRIPS = 4096,
@@ -58,9 +57,7 @@ Op *widened(TripGroup *group, Op *op) {
 }
 
 Variable *group_variable(TripGroup *group, const char *name, const Type *type) {
-    Ir *ir = group->builder.ir;
-    Variable *variable = build_variable(
-        &group->builder, name_intern(ir->arena, &ir->names, name, strlen(name)), ROLE_LOCAL, type);
+    Variable *variable = build_local(&group->builder, name, type);
     variable->in_lanes = has_small_groups(group->analysis) && !group->analysis->only_sums &&
                          group->analysis->trips >= REGISTER_TRIPS;
     return variable;
@@ -153,15 +150,14 @@ static void vectorise_recurrence(TripGroup *group, const Recurrence *recurrence)
 }
 
 // What is read only once, and the recurrences that must go on even if a branch skips their load.
-static void vectorise_ahead(TripGroup *group, const Op *op) {
-    const Recurrence *recurrence = pointer_map_get(&group->analysis->recurrences, op);
-    if (recurrence && loop_parent(group->analysis->facts, op) != group->analysis->loop)
-        vectorise_recurrence(group, recurrence);
-    if (is_read_once(group->analysis, op))
-        vectorise_op(group, op);
-    for (int i = 0; i < op_block_count(op); i++)
-        vec_each (inner, &op->blocks[i])
-            vectorise_ahead(group, *inner);
+static void vectorise_ahead(TripGroup *group) {
+    each_op (op, group->analysis->loop->blocks) {
+        const Recurrence *recurrence = pointer_map_get(&group->analysis->recurrences, op);
+        if (recurrence && loop_parent(group->analysis->facts, op) != group->analysis->loop)
+            vectorise_recurrence(group, recurrence);
+        if (is_read_once(group->analysis, op))
+            vectorise_op(group, op);
+    }
 }
 
 void vectorise_block(TripGroup *group, const Block *block, const Guard *guard) {
@@ -204,7 +200,7 @@ static void vectorise_group(Rewriting *rewriting, Builder builder, const VectorL
                                 build_steps(builder.ir, trips, analysis->loop->step));
     copies_set(&group.copies, analysis->loop, counters);
     Guard pass = {analysis->is_cut ? enter_bounds(&group) : NULL, .holds = true};
-    vectorise_ahead(&group, analysis->loop);
+    vectorise_ahead(&group);
     move_rows(&group, false);
     clear_privates(&group);
     begin_checks(&group);
@@ -263,19 +259,17 @@ static void vectorise_loop(Rewriting *rewriting, const VectorLoop *analysis) {
                     v->outer_trips >= REGISTER_TRIPS && may_repeat_trips(analysis);
     if (groups) {
         int64_t last = begin + (groups - !overlaps) * trips * loop->step;
-        Op *first = build_for(&inside, build_integer(builder.ir, ELEMENT_I32, begin),
-                              build_integer(builder.ir, ELEMENT_I32, last + 1), trips * loop->step);
-        inside.block = first->blocks;
+        Op *first = enter_for(&inside, build_i32(builder.ir, begin),
+                              build_i32(builder.ir, last + 1), trips * loop->step);
         if (overlaps)
-            first = build_binary(&inside, OP_MIN, first,
-                                 build_integer(builder.ir, ELEMENT_I32,
-                                               begin + (analysis->trips - trips) * loop->step));
+            first =
+                build_binary(&inside, OP_MIN, first,
+                             build_i32(builder.ir, begin + (analysis->trips - trips) * loop->step));
         vectorise_group(rewriting, inside, analysis, first, trips);
     }
     if (left && !overlaps)
         vectorise_group(rewriting, builder, analysis,
-                        build_integer(builder.ir, ELEMENT_I32, begin + groups * trips * loop->step),
-                        left);
+                        build_i32(builder.ir, begin + groups * trips * loop->step), left);
 }
 
 static bool rewrite_inner_loops(Rewriting *rewriting, Op *op, bool vectorises) {

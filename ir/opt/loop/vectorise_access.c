@@ -130,14 +130,10 @@ static Op *read_astray(TripGroup *group, const Op *op, Movement movement) {
     build_store(builder, window, NULL, near);
     Op *starts[] = {view.axes[movement.axis].start, inside.axes[movement.axis].start};
     Builder astray = *builder;
-    astray.block =
-        build_if(builder,
-                 build_unlikely(builder, build_binary(builder, OP_NE, starts[0], starts[1])))
-            ->blocks;
+    enter_unlikely(&astray, build_binary(builder, OP_NE, starts[0], starts[1]));
     Op *zero = build_zeros(builder->ir, starts[0]->type);
     Op *shift = build_binary(&astray, OP_SUB, starts[movement.step < 0], starts[movement.step > 0]);
-    Op *around =
-        build_binary(&astray, OP_ADD, shift, build_integer(builder->ir, ELEMENT_I64, group->trips));
+    Op *around = build_binary(&astray, OP_ADD, shift, build_i64(builder->ir, group->trips));
     Op *twice = build_concat(&astray, (Op *[]){near, near}, 2, 0);
     View rotated = view_slice(builder->ir, twice->type, 0, 0, group->trips, 1);
     rotated.axes[0].start =

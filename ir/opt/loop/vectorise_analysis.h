@@ -56,35 +56,11 @@ typedef struct {
     View view;
 } Row;
 
-typedef enum {
-    MOVES_EVENLY,  // the views of all trips together are one view
-    MOVES_SLIDING, // that holds for each entry of a slice along the axis
-    MOVES_ASTRAY,  // a plain index steps by one, but may be out of range in some of the trips
-    MOVES_FREELY,  // the starts take any values
-} MovementKind;
-
-// How a view moves from one trip to the next: by `step` along an axis of its source.
-typedef struct {
-    int axis;  // the last along which it moves; -1 if it stays
-    int count; // of those axes
-    int64_t step;
-    MovementKind kind;
-} Movement;
-
 // `accesses` counts, by variable id, the Ops of the whole function that touch each.
 bool analyse_vector_loop(Ir *ir, Arena *arena, const Op *loop, const int *accesses, VectorUnit unit,
                          VectorLoop *analysis);
 bool varies_by_trip(const VectorLoop *analysis, const Op *op);
 bool is_private_to_trip(const VectorLoop *analysis, const Variable *variable);
-// The view of a load or a store within its Row, if it has one, and else its own.
-View view_in_row(const VectorLoop *analysis, const Op *op);
-// Whether a load is made, and transposed, once for a group, and not in each trip of an inner loop.
-bool is_read_once(const VectorLoop *analysis, const Op *op);
-// Of a view, a load or a store, whose view is taken within its Row.
-Movement access_movement(const VectorLoop *analysis, const Op *op);
-Movement view_movement(const VectorLoop *analysis, const View *view);
-// Whether it is of a value or a variable that has an axis for the trips.
-bool accesses_own(const VectorLoop *analysis, const Op *op);
 // Whether it is built in groups that fit the registers.
 static inline bool has_small_groups(const VectorLoop *analysis) {
     return analysis->has_inner_loop || analysis->picks || analysis->shifts || analysis->defers ||

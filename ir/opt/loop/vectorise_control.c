@@ -5,6 +5,7 @@
 // repeats the check that was noted. No loop waits for that trip, or for those after it.
 #include "ir/opt/loop/hoist.h"
 #include "ir/opt/loop/vectorise_internal.h"
+#include "ir/walk.h"
 
 #include <assert.h>
 
@@ -24,17 +25,8 @@ Op *trips_within(TripGroup *group, const Guard *guard) {
     return all;
 }
 
-static Op *build_i32(const TripGroup *group, int64_t value) {
-    return build_integer(group->builder.ir, ELEMENT_I32, value);
-}
-
 static Op *build_any(Builder *builder, Op *mask) {
     return mask->type->rank ? build_reduce(builder, OP_OR, mask, 0) : mask;
-}
-
-// Goes on building in a branch that is seldom taken.
-static void enter_unlikely(Builder *builder, Op *condition) {
-    builder->block = build_if(builder, build_unlikely(builder, condition))->blocks;
 }
 
 static Op *trip_numbers(const TripGroup *group) {
@@ -64,20 +56,16 @@ Op *enter_passes(TripGroup *group) {
                                 &store->access.view->axes[axis]};
     Affine distance = {.offset = alongs[0]->offset - alongs[1]->offset};
     for (int i = 0; i < 2; i++) {
-        Affine start = affine_of(alongs[i]->start);
-        for (AffineTerm *term = start.terms; term < start.terms + start.count; term++)
-            term->value = term->value == analysis->loop
-                              ? group->first
-                              : build_invariant(builder, analysis->facts, term->value);
-        distance.terms[distance.count++] = (AffineTerm){build_affine(builder, &start), i ? -1 : 1};
+        Op *start = build_start_at(builder, analysis->facts, alongs[i]->start, group->first);
+        distance.terms[distance.count++] = (AffineTerm){start, i ? -1 : 1};
     }
     Op *trip = build_convert(builder, ELEMENT_U32, build_affine(builder, &distance));
     Op *is_here =
         build_binary(builder, OP_LT, trip, build_integer(builder->ir, ELEMENT_U32, group->trips));
-    Op *pass = build_for(
-        builder, build_i32(group, 0),
-        build_ternary(builder, OP_SELECT, is_here, build_i32(group, 2), build_i32(group, 1)), 1);
-    builder->block = pass->blocks;
+    Op *pass = enter_for(builder, build_i32(builder->ir, 0),
+                         build_ternary(builder, OP_SELECT, is_here, build_i32(builder->ir, 2),
+                                       build_i32(builder->ir, 1)),
+                         1);
     Op *is_later = build_binary(builder, OP_LT, trip,
                                 build_convert(builder, ELEMENT_U32, trip_numbers(group)));
     return build_binary(builder, OP_EQ, is_later, build_convert(builder, ELEMENT_BOOL, pass));
@@ -89,7 +77,7 @@ Op *enter_bounds(TripGroup *group) {
     Op *within =
         build_binary(builder, OP_AND, build_binary(builder, OP_LE, loop->operands[0], counters),
                      build_binary(builder, OP_LT, counters, loop->operands[1]));
-    builder->block = build_if(builder, build_any(builder, within))->blocks;
+    enter_branch(builder, build_any(builder, within));
     return within;
 }
 
@@ -102,7 +90,7 @@ void begin_checks(TripGroup *group) {
     group->failed_check = group_variable(group, "check", type_scalar(ir, ELEMENT_I32));
     group->failed_index = group_variable(group, "index", type_scalar(ir, ELEMENT_I64));
     build_store(builder, group->stopped, NULL, no_trip(group));
-    build_store(builder, group->failed_check, NULL, build_i32(group, 0));
+    build_store(builder, group->failed_check, NULL, build_i32(builder->ir, 0));
     build_store(builder, group->failed_index, NULL, build_zeros(ir, group->failed_index->type));
 }
 
@@ -124,13 +112,12 @@ static void note_fault(TripGroup *group, const Op *check, Op *failing) {
                    build_binary(builder, OP_LT, trip, build_load(builder, group->stopped, NULL)));
     Op *tested = copy_of(group, check->operands[0]);
     if (tested->type->rank) {
-        View own = view_index(builder->ir, tested->type, 0, 0);
-        own.axes[0].start = build_convert(builder, ELEMENT_I64, trip);
+        View own = view_entry(builder->ir, tested->type, build_convert(builder, ELEMENT_I64, trip));
         own = build_clamped_view(builder, &own, tested->type);
         tested = build_view(builder, tested, &own);
     }
     build_store(builder, group->stopped, NULL, trip);
-    build_store(builder, group->failed_check, NULL, build_i32(group, group->checks.count));
+    build_store(builder, group->failed_check, NULL, build_i32(builder->ir, group->checks.count));
     build_store(builder, group->failed_index, NULL, build_convert(builder, ELEMENT_I64, tested));
     vec_push(group->arena, &group->checks, check);
 }
@@ -152,8 +139,8 @@ void vectorise_check(TripGroup *group, const Op *check, const Guard *guard) {
         steps_with_trips(group->analysis, tested, &step)) {
         Op *first = first_value(group, tested), *fails = build_fails(builder, check, first);
         if (step) {
-            Op *last =
-                build_binary(builder, OP_ADD, first, build_i32(group, step * (group->trips - 1)));
+            Op *last = build_binary(builder, OP_ADD, first,
+                                    build_i32(builder->ir, step * (group->trips - 1)));
             fails = build_binary(builder, OP_OR, fails, build_fails(builder, check, last));
         }
         enter_unlikely(builder, fails);
@@ -172,7 +159,7 @@ void end_checks(TripGroup *group) {
     for (int i = 0; i < group->checks.count; i++) {
         const Op *check = group->checks.items[i];
         Op *failed = build_binary(builder, OP_EQ, build_load(builder, group->failed_check, NULL),
-                                  build_i32(group, i));
+                                  build_i32(builder->ir, i));
         Builder inside = {builder->ir, builder->function, build_if(builder, failed)->blocks,
                           check->span};
         Op *tested = build_convert(&inside, check->operands[0]->type->element,
@@ -195,11 +182,10 @@ static Op *enter_uneven_loop(TripGroup *group, const Op *loop, const Guard *guar
     Op *bounds[] = {copy_of(group, loop->operands[0]), copy_of(group, loop->operands[1])};
     Op *own = bounds[ends];
     Op *wanted = build_ternary(builder, OP_SELECT, trips_within(group, guard), own,
-                               build_i32(group, ends ? own->range.low : own->range.high));
+                               build_i32(builder->ir, ends ? own->range.low : own->range.high));
     bounds[ends] = build_reduce(builder, ends ? OP_MAX : OP_MIN, wanted, 0);
-    Op *counter = build_for(builder, bounds[0], bounds[1], loop->step);
+    Op *counter = enter_for(builder, bounds[0], bounds[1], loop->step);
     copies_set(&group->copies, loop, counter);
-    builder->block = counter->blocks;
     return ends ? build_binary(builder, OP_LT, counter, own)
                 : build_binary(builder, OP_LE, own, counter);
 }
@@ -252,19 +238,16 @@ void vectorise_break(TripGroup *group, const Op *op, const Guard *guard) {
 }
 
 // Whether it is worth a test, to pass over it when no trip needs it.
-static bool is_long(const VectorLoop *analysis, const Block *block, int *budget) {
-    enum { SLOW_OPS = 16 };
-    vec_each (item, block) {
-        const Op *op = *item;
+static bool is_long(const VectorLoop *analysis, const Block *block) {
+    enum { LONG_OPS = 20, SLOW_OPS = 16 };
+    int ops = 0;
+    each_op (op, block) {
         bool is_slow =
             op_is_math(op->kind) || op->kind == OP_SQRT || op->kind == OP_DIV ||
             (op_has_view(op->kind) && access_movement(analysis, op).kind == MOVES_FREELY);
-        *budget -= !varies_by_trip(analysis, op) ? 0 : is_slow ? SLOW_OPS : 1;
-        if (*budget < 0 || op->kind == OP_FOR || op->kind == OP_LOOP)
+        ops += !varies_by_trip(analysis, op) ? 0 : is_slow ? SLOW_OPS : 1;
+        if (ops > LONG_OPS || op->kind == OP_FOR || op->kind == OP_LOOP)
             return true;
-        for (int i = 0; i < op_block_count(op); i++)
-            if (is_long(analysis, &op->blocks[i], budget))
-                return true;
     }
     return false;
 }
@@ -301,7 +284,6 @@ static void store_merged(TripGroup *group, const Merge *merge, Op *condition, co
 }
 
 void vectorise_branch(TripGroup *group, const Op *op, const Guard *guard) {
-    enum { LONG_OPS = 20 };
     Builder *builder = &group->builder;
     Block *outer = builder->block;
     Op *copy = varies_by_trip(group->analysis, op) ? NULL : vectorise_op(group, op);
@@ -316,10 +298,8 @@ void vectorise_branch(TripGroup *group, const Op *op, const Guard *guard) {
     for (int side = 0; side < 2; side++) {
         Guard own = {copy_of(group, op->operands[0]), NULL, side == 0, guard, is_merged};
         builder->block = copy ? &copy->blocks[side] : outer;
-        if (!copy && group->analysis->has_inner_loop &&
-            is_long(group->analysis, &op->blocks[side], &(int){LONG_OPS}))
-            builder->block =
-                build_if(builder, build_any(builder, trips_within(group, &own)))->blocks;
+        if (!copy && group->analysis->has_inner_loop && is_long(group->analysis, &op->blocks[side]))
+            enter_branch(builder, build_any(builder, trips_within(group, &own)));
         vectorise_block(group, &op->blocks[side], copy ? guard : &own);
         builder->block = outer;
         vec_each (merge, &merges) {

@@ -5,16 +5,12 @@
 #include "ir/range.h"
 #include "support/integer.h"
 
-static Op *build_i32(const TripGroup *group, int64_t value) {
-    return build_integer(group->builder.ir, ELEMENT_I32, value);
-}
-
 // `sum + scale * value`, wrapping.
 static Op *add_scaled(TripGroup *group, Op *sum, const Op *value, int64_t scale) {
     Builder *builder = &group->builder;
     Op *term = build_convert(builder, ELEMENT_I32, copy_of(group, (Op *)value));
     return build_binary(builder, OP_ADD, sum,
-                        build_binary(builder, OP_MUL, term, build_i32(group, scale)));
+                        build_binary(builder, OP_MUL, term, build_i32(group->builder.ir, scale)));
 }
 
 Op *lane_indices(TripGroup *group, const ViewAxis *along) {
@@ -23,7 +19,8 @@ Op *lane_indices(TripGroup *group, const ViewAxis *along) {
         !along->offset)
         return copy_of(group, start->operands[0]);
     Affine sum = affine_of(start);
-    Op *indices = build_i32(group, (int32_t)((uint64_t)sum.offset + (uint64_t)along->offset));
+    Op *indices =
+        build_i32(group->builder.ir, (int32_t)((uint64_t)sum.offset + (uint64_t)along->offset));
     for (const AffineTerm *term = sum.terms; term < sum.terms + sum.count; term++)
         indices = add_scaled(group, indices, term->value, term->scale);
     return indices;
@@ -83,27 +80,28 @@ static Op *source_as_row(TripGroup *group, const Op *op) {
 static Op *gather_in_word(TripGroup *group, Op *row, Op *base, int64_t offset, GatheredWord word) {
     Builder *builder = &group->builder;
     Element element = row->type->element;
-    Op *indices = build_binary(builder, OP_ADD, base, build_i32(group, offset));
+    Op *indices = build_binary(builder, OP_ADD, base, build_i32(group->builder.ir, offset));
     if (word.elements == 1)
         return build_safe_gather(group, row, indices);
     int64_t last = row->type->count - word.elements;
-    Op *first = build_binary(builder, OP_ADD, base, build_i32(group, word.first));
-    first = build_binary(builder, OP_MAX, first, build_i32(group, 0));
-    first = build_binary(builder, OP_MIN, first, build_i32(group, last));
+    Op *first = build_binary(builder, OP_ADD, base, build_i32(group->builder.ir, word.first));
+    first = build_binary(builder, OP_MAX, first, build_i32(group->builder.ir, 0));
+    first = build_binary(builder, OP_MIN, first, build_i32(group->builder.ir, last));
     Op *words = build_gather(builder, build_unfold(builder, row, 0, last + 1, 1), first);
     int bytes = element_bytes(element);
     int64_t halves[] = {group->trips, word.elements * bytes / 4, 4 / bytes};
     words = build_reshape(builder, words, 2 + (bytes < 4), halves);
     words = build_reshape(builder, build_bitcast(builder, ELEMENT_U32, words), 2, halves);
     Op *bits = build_binary(builder, OP_MUL, build_binary(builder, OP_SUB, indices, first),
-                            build_i32(group, 8L * bytes));
+                            build_i32(group->builder.ir, 8L * bytes));
     View low = view_index(builder->ir, words->type, 1, 0);
     View high = view_index(builder->ir, words->type, 1, halves[1] - 1);
-    Op *own =
-        build_ternary(builder, OP_SELECT, build_binary(builder, OP_LT, bits, build_i32(group, 32)),
-                      build_view(builder, words, &low), build_view(builder, words, &high));
-    own = build_binary(builder, OP_SHR, own,
-                       build_binary(builder, OP_AND, bits, build_i32(group, 32 - 8L * bytes)));
+    Op *own = build_ternary(builder, OP_SELECT,
+                            build_binary(builder, OP_LT, bits, build_i32(group->builder.ir, 32)),
+                            build_view(builder, words, &low), build_view(builder, words, &high));
+    own = build_binary(
+        builder, OP_SHR, own,
+        build_binary(builder, OP_AND, bits, build_i32(group->builder.ir, 32 - 8L * bytes)));
     own = build_convert(builder, element_integer(bytes, false), own);
     return build_bitcast(builder, element, own);
 }
@@ -112,7 +110,7 @@ static Op *gather_from_row(TripGroup *group, const Op *op) {
     FlatPlace place = flat_place(op);
     int64_t strides[MAX_RANK];
     type_strides(op_view_source(op), strides);
-    Op *row = source_as_row(group, op), *base = build_i32(group, 0);
+    Op *row = source_as_row(group, op), *base = build_i32(group->builder.ir, 0);
     for (int axis = 0; axis < op_view_source(op)->rank; axis++)
         if (place.bases[axis])
             base = add_scaled(group, base, place.bases[axis], strides[axis]);

@@ -3,7 +3,7 @@
 
 #include "ir/copy.h"
 #include "ir/opt/loop/divergence.h"
-#include "ir/opt/loop/gather_analysis.h"
+#include "ir/opt/loop/movement.h"
 
 // The varying conditions around a statement, innermost first.
 typedef struct Guard Guard;

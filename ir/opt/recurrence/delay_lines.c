@@ -20,6 +20,11 @@ bool takes_entries(const Op *access, int64_t count) {
            (across->step == 1 && view->type->dims[across->axis] == type->dims[1]);
 }
 
+Variable *build_long_line(Builder *builder, const Variable *line, int64_t trips) {
+    View all = view_slice(builder->ir, line->type, 0, 0, line->type->dims[0] + trips, 1);
+    return build_local(builder, line->name, all.type);
+}
+
 typedef struct {
     Arena *arena;
     const LoopAnalysis *loop;
@@ -173,11 +178,10 @@ static View window_of(const DelayLine *d, Op *counter, int64_t shifts) {
 }
 
 // Where a view of the variable lies in the current trip, before its shift or after.
-static View place_in_line(const DelayLine *d, Builder *builder, const Copies *copies, View view,
-                          bool is_shifted) {
+static View place_in_line(const DelayLine *d, Builder *builder, const Copies *copies,
+                          const View *old, bool is_shifted) {
     const Op *loop = d->loop->loop;
-    for (int i = 0; i < view.source_rank; i++)
-        view.axes[i].start = copies_get(copies, view.axes[i].start);
+    View view = copy_view(copies, old);
     View window = window_of(d, build_convert(builder, ELEMENT_I64, copies_get(copies, loop)),
                             is_shifted - loop->range.low);
     return build_composed_view(builder, &window, &view);
@@ -186,7 +190,7 @@ static View place_in_line(const DelayLine *d, Builder *builder, const Copies *co
 static void lay_sample(const DelayLine *d, Builder *builder, const Copies *copies) {
     const Type *type = d->variable->type;
     View newest = view_index(builder->ir, type, 0, d->is_newest_first ? 0 : type->dims[0] - 1);
-    View place = place_in_line(d, builder, copies, newest, d->insert->id >= d->shift->id);
+    View place = place_in_line(d, builder, copies, &newest, d->insert->id >= d->shift->id);
     build_store(
         builder, d->line, &place,
         build_reshape(builder, copies_get(copies, d->sample), place.type->rank, place.type->dims));
@@ -202,43 +206,32 @@ static void lay_samples(Arena *arena, const DelayLine *d, Builder builder) {
     lay_sample(d, &builder, &copies);
 }
 
-static void copy_sliding(const DelayLine *d, Builder builder, Copies *copies, const Op *op) {
+static bool slide_access(Builder *builder, Copies *copies, const Op *op) {
+    const DelayLine *d = copies->context;
     bool is_next = d->shift == d->insert && op == d->shift->operands[0];
-    builder.span = op->span;
     if (!d->is_known_early && (d->shift == d->insert ? is_next : op == d->insert))
-        lay_sample(d, &builder, copies);
-    if (is_next || (op->kind == OP_LOAD && op->access.variable == d->variable)) {
-        View place =
-            place_in_line(d, &builder, copies, is_next ? *d->shift->access.view : *op->access.view,
-                          is_next || op->id > d->shift->id);
-        copies_set(copies, op, build_load(&builder, d->line, &place));
-    } else if (op != d->shift && op != d->insert) {
-        Op *copy = copy_op(&builder, copies, op);
-        for (int i = 0; i < op_block_count(op); i++) {
-            builder.block = &copy->blocks[i];
-            vec_each (inner, &op->blocks[i])
-                copy_sliding(d, builder, copies, *inner);
-        }
-    }
+        lay_sample(d, builder, copies);
+    if (!is_next && (op->kind != OP_LOAD || op->access.variable != d->variable))
+        return op == d->shift || op == d->insert;
+    View place = place_in_line(d, builder, copies, (is_next ? d->shift : op)->access.view,
+                               is_next || op->id > d->shift->id);
+    copies_set(copies, op, build_load(builder, d->line, &place));
+    return true;
 }
 
 static void build_line(Arena *arena, DelayLine *d, Builder builder) {
     Ir *ir = builder.ir;
     int64_t trips = constant_trips(d->loop->loop);
-    Type shape = *d->variable->type;
-    shape.dims[0] += trips;
-    d->line = build_variable(&builder, d->variable->name, ROLE_LOCAL,
-                             type_array(ir, shape.element, shape.rank, shape.dims));
+    d->line = build_long_line(&builder, d->variable, trips);
     View first = window_of(d, NULL, 0), last = window_of(d, NULL, trips);
     build_store(&builder, d->line, &first, build_load(&builder, d->variable, NULL));
     if (d->is_known_early)
         lay_samples(arena, d, builder);
-    copy_sliding(d, builder, &(Copies){.arena = arena}, d->loop->loop);
-    if (d->insert->id < d->shift->id) {
-        View newest = view_index(ir, d->line->type, 0, shape.dims[0] - 2);
-        View again = view_index(ir, d->line->type, 0, shape.dims[0] - 1);
-        build_store(&builder, d->line, &again, build_load(&builder, d->line, &newest));
-    }
+    copy_whole(&builder, &(Copies){arena, .rewrite = slide_access, d}, d->loop->loop);
+    int64_t length = d->line->type->dims[0];
+    if (d->insert->id < d->shift->id)
+        build_store_entry(&builder, d->line, build_i64(ir, length - 1),
+                          build_load_entry(&builder, d->line, build_i64(ir, length - 2)));
     build_store(&builder, d->variable, NULL, build_load(&builder, d->line, &last));
 }
 

@@ -4,6 +4,7 @@
 // A sample that the loop works out is laid in its own trip, for distribute.h to take apart.
 #pragma once
 
+#include "ir/build.h"
 #include "ir/opt/loop/loop_analysis.h"
 
 // A loop that shifts an array entry by entry first becomes one copy. Whether it changed any loop;
@@ -12,5 +13,7 @@ bool slide_delay_lines(Ir *ir, Function *function);
 
 // Whether it takes `count` whole entries of its variable's first axis, in order.
 bool takes_entries(const Op *access, int64_t count);
+// A local with room for the samples of `line`, and for one more from each trip.
+Variable *build_long_line(Builder *builder, const Variable *line, int64_t trips);
 // Whether a sample may depend on what the loop loads from `line`.
 bool feeds_back(Arena *arena, const LoopAnalysis *loop, const Variable *line, const Op *sample);

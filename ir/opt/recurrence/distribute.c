@@ -9,16 +9,15 @@
 #include "ir/opt/recurrence/recurrence.h"
 #include "ir/opt/rewrite.h"
 #include "ir/view.h"
+#include "ir/walk.h"
 #include "support/integer.h"
 
 #include <assert.h>
-#include <stdlib.h>
 
 enum {
     LEAST_TRIPS = 16,
     STRIP_TRIPS = 1024, // at a time, so that the arrays stay in the first cache
     MOST_NODES = 512,
-    MOST_ACCESSES = 64,
     MOST_PARTS = 24,
     FEW_ELEMENTS = 4,
     LEAST_WORK = 6, // less is hidden by the wait for a recurrence
@@ -33,7 +32,8 @@ typedef struct {
     bool is_serial;
     bool is_repeated; // each part computes it anew, as it costs no more than a load would
     int part;
-    Variable *array; // if another part uses it
+    bool crosses;    // another part uses it
+    Variable *array; // if so
 } Statement;
 
 typedef struct {
@@ -95,41 +95,33 @@ static bool is_repeated(const Distribution *d, const Op *op) {
 
 // Effects keep their order, and so does a loop that might never end. What a check may guard comes
 // after it. `*effect` is the last node that has had one.
-static void add_needs(const Distribution *d, Statement *node, const Op *op, Statement **effect) {
-    for (int i = 0; i < op->operand_count; i++) {
-        const Statement *operand = node_of(d, op->operands[i]);
-        if (operand && operand != node && !operand->is_repeated)
-            add_need(d, node, operand);
+static void add_needs(const Distribution *d, Statement *node, Statement **effect) {
+    each_op_of (op, node->op) {
+        for (int i = 0; i < op->operand_count; i++) {
+            const Statement *operand = node_of(d, op->operands[i]);
+            if (operand && operand != node && !operand->is_repeated)
+                add_need(d, node, operand);
+        }
+        bool is_ordered =
+            op->kind == OP_CALL || op->kind == OP_LOOP || (op->kind > OP_STORE && op->kind < OP_IF);
+        bool is_guarded =
+            op_has_view(op->kind) ? !loop_may_speculate(d->loop, op) : op->kind == OP_GATHER;
+        if (*effect && is_ordered)
+            tie(d, node, *effect);
+        else if (*effect && is_guarded)
+            add_need(d, node, *effect);
+        *effect = is_ordered ? node : *effect;
+        node->is_serial |= is_ordered || op->kind == OP_MMUL;
     }
-    bool is_ordered =
-        op->kind == OP_CALL || op->kind == OP_LOOP || (op->kind > OP_STORE && op->kind < OP_IF);
-    bool is_guarded =
-        op_has_view(op->kind) ? !loop_may_speculate(d->loop, op) : op->kind == OP_GATHER;
-    if (*effect && is_ordered)
-        tie(d, node, *effect);
-    else if (*effect && is_guarded)
-        add_need(d, node, *effect);
-    *effect = is_ordered ? node : *effect;
-    node->is_serial |= is_ordered || op->kind == OP_MMUL;
-    for (int i = 0; i < op_block_count(op); i++)
-        vec_each (inner, &op->blocks[i])
-            add_needs(d, node, *inner, effect);
 }
 
 // Whether a load stays at or before the entry of the first axis that `store` stores, by `gap`.
 static bool stays_behind(const Op *load, const Op *store, int64_t gap) {
     const ViewAxis *stored = store->access.view->axes;
     Affine ahead = affine_of(load->access.view->axes[0].start), own = affine_of(stored->start);
-    if (load->kind != OP_LOAD || !affine_add(&ahead, &own, -1))
-        return false;
-    double most = (double)ahead.offset + (double)view_extent(load->access.view, 0).high;
-    for (const AffineTerm *term = ahead.terms; term < ahead.terms + ahead.count; term++) {
-        Range range = term->value->range;
-        if (range.low < INT32_MIN || range.high > INT32_MAX || llabs(term->scale) > INT16_MAX)
-            return false;
-        most += (double)(term->scale * (term->scale > 0 ? range.high : range.low));
-    }
-    return most <= (double)(stored->offset - gap);
+    Range range;
+    return load->kind == OP_LOAD && affine_add(&ahead, &own, -1) && affine_range(&ahead, &range) &&
+           range.high + view_extent(load->access.view, 0).high <= stored->offset - gap;
 }
 
 // The one store to an array that the trips fill from the front, if none looks further. Or NULL.
@@ -151,13 +143,9 @@ static const Op *find_appending(const Distribution *d, const VariableAccesses *u
 }
 
 static void add_variable(Distribution *d, const VariableAccesses *used) {
-    const Variable *variable = used->variable;
     Statement *first = node_of(d, used->accesses.items[0]);
-    bool is_private = variable->role == ROLE_LOCAL &&
-                      used->accesses.count == d->accesses[variable->id] &&
-                      trips_write_first(d->arena, d->loop->loop, variable);
-    bool carries = !is_private &&
-                   (used->accesses.count > MOST_ACCESSES || loop_carried_dependence(d->loop, used));
+    bool carries =
+        !trips_own(d->arena, d->loop->loop, used, d->accesses) && loop_may_carry(d->loop, used);
     const Recurrence *recurrence = carries ? find_recurrence(d->arena, d->loop, used) : NULL;
     const Op *store = carries && !recurrence ? find_appending(d, used) : NULL;
     vec_each (access, &used->accesses) {
@@ -235,9 +223,8 @@ static int64_t work_of(const Distribution *d, const Op *op) {
     for (int i = 0; i < op_block_count(op); i++)
         vec_each (inner, &op->blocks[i])
             work += work_of(d, *inner) * (op->kind == OP_IF ? 1 : UNKNOWN_TRIPS);
-    for (int i = 0; op->kind == OP_LOAD && i < op->operand_count; i++)
-        if (loop_index_movement(d->loop, op->operands[i]).rest == VARIANCE_VARYING)
-            return -GATHER;
+    if (op->kind == OP_LOAD && loop_view_is_irregular(d->loop, op->access.view))
+        return -GATHER;
     if (!op_is_elementwise(op->kind) ||
         (op->kind == OP_CONVERT && op->exact && op->type->element == ELEMENT_I64))
         return work;
@@ -282,61 +269,39 @@ static int merge_parts(Distribution *d) {
     return count;
 }
 
-// Notes the values of other parts that `op` uses. False if one is too large to keep.
-static bool find_crossing(const Distribution *d, const Statement *node, const Op *op,
-                          bool *crosses) {
-    for (int i = 0; i < op->operand_count; i++) {
-        const Statement *operand = node_of(d, op->operands[i]);
-        if (!operand || operand->is_repeated || operand->part == node->part)
-            continue;
-        crosses[operand - d->nodes] = true;
-        if (operand->op->type->count > FEW_ELEMENTS || operand->op->type->rank >= MAX_AXES)
-            return false;
-    }
-    for (int i = 0; i < op_block_count(op); i++)
-        vec_each (inner, &op->blocks[i])
-            if (!find_crossing(d, node, *inner, crosses))
+// Notes the values of other parts that it uses. False if one is too large to keep.
+static bool find_crossing(const Distribution *d, const Statement *node) {
+    each_op_of (op, node->op)
+        for (int i = 0; i < op->operand_count; i++) {
+            Statement *operand = node_of(d, op->operands[i]);
+            if (!operand || operand->is_repeated || operand->part == node->part)
+                continue;
+            operand->crosses = true;
+            if (operand->op->type->count > FEW_ELEMENTS || operand->op->type->rank >= MAX_AXES)
                 return false;
+        }
     return true;
 }
 
 static void build_part(const Distribution *d, Builder builder, int part, Op *first, int64_t trips) {
-    Ir *ir = builder.ir;
-    const Op *loop = d->loop->loop;
-    Op *trip = build_for(&builder, build_integer(ir, ELEMENT_I32, 0),
-                         build_integer(ir, ELEMENT_I32, trips), 1);
-    builder.block = &trip->blocks[0];
+    Op *trip = enter_count(&builder, trips);
     Copies copies = {.arena = d->arena};
-    Op *passed = build_binary(&builder, OP_MUL, trip, build_integer(ir, ELEMENT_I32, loop->step));
-    copies_set(&copies, loop, build_binary(&builder, OP_ADD, first, passed));
+    copy_counter(&builder, &copies, d->loop->loop, first, trip);
     for (Statement *node = d->nodes; node < d->nodes + d->count; node++) {
         if (node->is_repeated || node->part == part)
-            copy_block(&builder, &copies, &(Block){.items = &node->op, .count = 1});
-        if (!node->array || node->part > part)
-            continue;
-        View entry = view_index(ir, node->array->type, 0, 0);
-        entry.axes[0].start = trip;
-        if (node->part == part)
-            build_store(&builder, node->array, &entry, copies_get(&copies, node->op));
-        else
-            copies_set(&copies, node->op, build_load(&builder, node->array, &entry));
+            copy_whole(&builder, &copies, node->op);
+        if (node->crosses && node->part == part)
+            build_store_entry(&builder, node->array, trip, copies_get(&copies, node->op));
+        else if (node->crosses && node->part < part)
+            copies_set(&copies, node->op, build_load_entry(&builder, node->array, trip));
     }
 }
 
-static void build_strip(Distribution *d, Builder builder, const bool *crosses, int parts, Op *first,
-                        int64_t trips) {
-    Ir *ir = builder.ir;
-    for (int at = 0; at < d->count; at++) {
-        if (!crosses[at])
-            continue;
-        const Type *type = d->nodes[at].op->type;
-        int64_t dims[MAX_RANK] = {trips};
-        for (int axis = 0; axis < type->rank; axis++)
-            dims[axis + 1] = type->dims[axis];
-        d->nodes[at].array =
-            build_variable(&builder, name_intern(ir->arena, &ir->names, "each", 4), ROLE_LOCAL,
-                           type_array(ir, type->element, type->rank + 1, dims));
-    }
+static void build_strip(Distribution *d, Builder builder, int parts, Op *first, int64_t trips) {
+    for (Statement *node = d->nodes; node < d->nodes + d->count; node++)
+        if (node->crosses)
+            node->array =
+                build_local(&builder, "each", type_of_stack(builder.ir, trips, node->op->type));
     for (int part = 0; part < parts; part++)
         build_part(d, builder, part, first, trips);
 }
@@ -351,7 +316,7 @@ static int find_parts(Distribution *d, const Block *body) {
         *pointer_map_slot(d->arena, &d->by_op, node->op) = node;
         node->is_repeated = is_repeated(d, node->op);
         if (!node->is_repeated)
-            add_needs(d, node, node->op, &effect);
+            add_needs(d, node, &effect);
     }
     vec_each (used, &d->loop->variables)
         if ((*used)->is_stored)
@@ -362,14 +327,9 @@ static int find_parts(Distribution *d, const Block *body) {
 }
 
 static bool has_few_elements(const Block *block) {
-    vec_each (item, block) {
-        const Op *op = *item;
+    each_op (op, block)
         if (op->kind == OP_STORE && op->access.view->type->count > FEW_ELEMENTS)
             return false;
-        for (int i = 0; i < op_block_count(op); i++)
-            if (!has_few_elements(&op->blocks[i]))
-                return false;
-    }
     return true;
 }
 
@@ -381,9 +341,8 @@ static bool distribute_loop(Rewriting *rewriting, Op *loop) {
     Distribution d = {rewriting->arena, analyse_loop(rewriting->arena, loop), rewriting->context,
                       .count = loop->blocks[0].count};
     int parts = d.loop->jumps || d.loop->calls_c ? 0 : find_parts(&d, &loop->blocks[0]);
-    bool *crosses = arena_array(d.arena, bool, d.count);
     for (const Statement *node = d.nodes; parts > 1 && node < d.nodes + d.count; node++)
-        parts = find_crossing(&d, node, node->op, crosses) ? parts : 0;
+        parts = find_crossing(&d, node) ? parts : 0;
     if (parts < 2)
         return false;
     Builder builder = rewriting->builder;
@@ -392,14 +351,12 @@ static bool distribute_loop(Rewriting *rewriting, Op *loop) {
     if (whole) {
         Builder inside = builder;
         int64_t step = STRIP_TRIPS * loop->step;
-        Op *strips = build_for(&inside, loop->operands[0],
-                               build_integer(builder.ir, ELEMENT_I32, rest - step + 1), step);
-        inside.block = &strips->blocks[0];
-        build_strip(&d, inside, crosses, parts, strips, STRIP_TRIPS);
+        Op *strips =
+            enter_for(&inside, loop->operands[0], build_i32(builder.ir, rest - step + 1), step);
+        build_strip(&d, inside, parts, strips, STRIP_TRIPS);
     }
     if (whole < trips)
-        build_strip(&d, builder, crosses, parts, build_integer(builder.ir, ELEMENT_I32, rest),
-                    trips - whole);
+        build_strip(&d, builder, parts, build_i32(builder.ir, rest), trips - whole);
     return true;
 }
 

@@ -171,7 +171,7 @@ Op *build_later_states(Builder *builder, const BitMatrix *matrix, Op *first, int
     Op *all = *last = build_integer(ir, element, 0);
     for (int low = 0; low < width_of(first); low += DIGIT_BITS) {
         Op *table = build_table(builder, matrix, element, low, trips);
-        Op *digit = build_binary(builder, OP_SHR, first, build_integer(ir, ELEMENT_I32, low));
+        Op *digit = build_binary(builder, OP_SHR, first, build_i32(ir, low));
         digit = build_binary(builder, OP_AND, digit, build_integer(ir, element, DIGITS - 1));
         View row = view_index(ir, table->type, 0, 0);
         row.axes[0].start = build_convert(builder, ELEMENT_I64, digit);

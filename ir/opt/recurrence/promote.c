@@ -4,6 +4,7 @@
 #include "ir/opt/loop/loop_analysis.h"
 #include "ir/opt/returns.h"
 #include "ir/opt/rewrite.h"
+#include "ir/walk.h"
 #include "support/integer.h"
 
 enum { MOST_ACCESSES = 256, MOST_ELEMENTS = 32, MOST_PART_ELEMENTS = 16, MOST_REGISTERS = 8 };
@@ -14,14 +15,11 @@ static bool is_moved(const Op *value) {
 }
 
 // Whether anything computes with the whole of `array`.
-static bool is_computed_with(const Op *within, const Op *array) {
-    for (int i = 0; i < within->operand_count; i++)
-        if (within->operands[i] == array && within->kind != OP_STORE &&
-            (within->kind != OP_VIEW || within->type->rank || within->operand_count > 1))
-            return true;
-    for (int i = 0; i < op_block_count(within); i++)
-        vec_each (inner, &within->blocks[i])
-            if (is_computed_with(*inner, array))
+static bool is_computed_with(const Op *loop, const Op *array) {
+    each_op (op, loop->blocks)
+        for (int i = 0; i < op->operand_count; i++)
+            if (op->operands[i] == array && op->kind != OP_STORE &&
+                (op->kind != OP_VIEW || op->type->rank || op->operand_count > 1))
                 return true;
     return false;
 }
@@ -112,13 +110,6 @@ static Variable *own_variable(Promoter *p, Variable *array, const View *view) {
     return added.own;
 }
 
-// Its users keep it, as a name for the value.
-static void rename_load(Builder *builder, Op *load, Op *value) {
-    load->kind = OP_RESHAPE;
-    load->operand_count = 1;
-    load->operands = (Op **)arena_copy(builder->ir->arena, (const void *)&value, sizeof(Op *));
-}
-
 static void access_registers(Promoter *p, Builder *builder, Op *op) {
     Ir *ir = builder->ir;
     Variable *array = op->access.variable;
@@ -144,7 +135,7 @@ static void access_registers(Promoter *p, Builder *builder, Op *op) {
         return;
     Op *joined = build_concat(builder, parts, found, 0);
     View part = view_slice(ir, joined->type, 0, begin % lanes, count, 1);
-    rename_load(builder, op, build_view(builder, joined, &part));
+    rewrite_as(builder->ir, op, build_view(builder, joined, &part));
 }
 
 static bool promote_access(Rewriting *rewriting, Op *op) {
@@ -179,8 +170,8 @@ static bool promote_access(Rewriting *rewriting, Op *op) {
     }
     if (op->kind == OP_STORE)
         return true;
-    rename_load(builder, op,
-                type->rank ? build_stack(builder, elements, (int)type->count, 0) : elements[0]);
+    rewrite_as(builder->ir, op,
+               type->rank ? build_stack(builder, elements, (int)type->count, 0) : elements[0]);
     return false;
 }
 

@@ -3,6 +3,7 @@
 // by another.
 #include "ir/opt/recurrence/recurrence.h"
 
+#include "ir/copy.h"
 #include "ir/opt/loop/hoist.h"
 #include "ir/opt/recurrence/totals.h"
 #include "ir/view.h"
@@ -114,7 +115,7 @@ static bool follow_combination(Chain *chain, const Op *op, int own) {
 static bool follow(Chain *chain, Dependence *search, const Op *op) {
     Recurrence *r = chain->recurrence;
     chain->length++;
-    chain->uses += uses_in_block(search->loop->loop->blocks, op);
+    chain->uses += uses_in_block(search->loop->loop->blocks, op).count;
     if (op == r->load)
         return true;
     if (!op_is_elementwise(op->kind) || op->operand_count < 2)
@@ -225,14 +226,14 @@ static bool compares_kept(const LoopAnalysis *loop, const Op *test) {
 static bool find_best(const LoopAnalysis *loop, const Op *branch, Recurrence *r) {
     const Op *test = branch->operands[0];
     Op *eligible = NULL;
-    if (test->kind == OP_AND && uses_in_block(loop->loop->blocks, test) == 1) {
+    if (test->kind == OP_AND && uses_in_block(loop->loop->blocks, test).count == 1) {
         int side = !compares_kept(loop, test->operands[0]);
         eligible = test->operands[!side];
         test = test->operands[side];
     }
     if (loop_parent(loop, branch) != loop->loop || branch->blocks[1].count ||
         (test->kind != OP_LT && test->kind != OP_LE) ||
-        uses_in_block(loop->loop->blocks, test) != 1)
+        uses_in_block(loop->loop->blocks, test).count != 1)
         return false;
     *r = (Recurrence){RECURRENCE_BEST, .update = test, .statement = branch, .term_count = 1};
     vec_each (item, &branch->blocks[0]) {
@@ -246,7 +247,7 @@ static bool find_best(const LoopAnalysis *loop, const Op *branch, Recurrence *r)
         int side = test->operands[1] == load, place = r->term_count;
         if (used->accesses.count == 2 && test->operands[side] == load &&
             test->operands[!side] == op->operands[0] &&
-            uses_in_block(loop->loop->blocks, load) == 1 &&
+            uses_in_block(loop->loop->blocks, load).count == 1 &&
             view_equal(load->access.view, op->access.view)) {
             r->load = load;
             r->combine = side ? OP_MIN : OP_MAX;
@@ -302,18 +303,17 @@ static void build_best(Builder builder, const Recurrence *r, Op *first, Op *cons
     Op *beats = build_binary(&builder, OP_AND, eligible, build_beats(&builder, r, terms[0], first));
     Op *better = build_ternary(&builder, OP_SELECT, beats, terms[0], first);
     Op *best = build_reduce(&builder, r->combine, better, 0);
-    builder.block = &build_if(&builder, build_beats(&builder, r, best, first))->blocks[0];
+    enter_branch(&builder, build_beats(&builder, r, best, first));
     bool takes_last = r->update->kind == OP_LE;
-    Op *none = build_integer(ir, ELEMENT_I32, takes_last ? -1 : trips);
+    Op *none = build_i32(ir, takes_last ? -1 : trips);
     Op *places = build_ternary(
         &builder, OP_SELECT,
         build_binary(&builder, OP_AND, eligible, build_binary(&builder, OP_EQ, terms[0], best)),
         build_steps(ir, trips, 1), none);
     Op *place = build_reduce(&builder, takes_last ? OP_MAX : OP_MIN, places, 0);
-    builder.block = &build_if(&builder, build_binary(&builder, OP_NE, place, none))->blocks[0];
+    enter_branch(&builder, build_binary(&builder, OP_NE, place, none));
     for (int i = 0; i < r->term_count - r->has_condition; i++) {
-        View entry = view_index(ir, terms[i]->type, 0, 0);
-        entry.axes[0].start = build_convert(&builder, ELEMENT_I64, place);
+        View entry = view_entry(ir, terms[i]->type, build_convert(&builder, ELEMENT_I64, place));
         entry = build_clamped_view(&builder, &entry, terms[i]->type);
         build_store(&builder, r->stores[i]->access.variable, r->stores[i]->access.view,
                     build_view(&builder, terms[i], &entry));
@@ -341,11 +341,7 @@ static void build_peak(Builder builder, const Recurrence *r, Op *first, Op *term
         inside.block = &branch->blocks[side];
         Op *operands[2] = {all, all};
         if (!side) {
-            View entry = view_index(ir, terms->type, 0, 0);
-            Op *each = build_for(&inside, build_integer(ir, ELEMENT_I32, 0),
-                                 build_integer(ir, ELEMENT_I32, terms->type->dims[0]), 1);
-            inside.block = &each->blocks[0];
-            entry.axes[0].start = each;
+            View entry = view_entry(ir, terms->type, enter_count(&inside, terms->type->dims[0]));
             operands[!own] = build_view(&inside, terms, &entry);
         }
         operands[own] = build_load(&inside, peak, NULL);
@@ -356,18 +352,13 @@ static void build_peak(Builder builder, const Recurrence *r, Op *first, Op *term
                 build_load(&builder, peak, NULL));
 }
 
-// An Op of the chain in each trip, had that loaded the identity.
-static Op *build_from_identity(Builder *builder, const Recurrence *r, const Op *op,
-                               Op *const *terms) {
-    if (op == r->load)
-        return build_identity(builder->ir, r->combine, op->type->element);
+// The update of each trip, had that loaded the identity.
+static Op *build_from_identity(Builder *builder, const Recurrence *r, Op *const *terms) {
+    Copies copies = {.arena = builder->ir->arena};
+    copies_set(&copies, r->load, build_identity(builder->ir, r->combine, r->load->type->element));
     for (int i = 0; i < r->term_count; i++)
-        if (op == r->terms[i])
-            return terms[i];
-    Op *operands[3] = {0};
-    for (int i = 0; i < op->operand_count; i++)
-        operands[i] = build_from_identity(builder, r, op->operands[i], terms);
-    return build_elementwise_as(builder, op, operands);
+        copies_set(&copies, r->terms[i], terms[i]);
+    return copy_expression(builder, &copies, r->update);
 }
 
 static Op *build_numbers(Builder *builder, Element element, const uint64_t *numbers,
@@ -444,7 +435,7 @@ Op *build_recurrence(Builder *builder, const Recurrence *r, Op *first, Op *const
         build_store(builder, variable, r->load->access.view, build_view(builder, terms[0], &last));
         return NULL;
     }
-    Op *totals = build_from_identity(builder, r, r->update, terms), *after = NULL, *all;
+    Op *totals = build_from_identity(builder, r, terms), *after = NULL, *all;
     if (r->kind == RECURRENCE_TOTAL) {
         all = build_reduce(builder, r->combine,
                            build_scaled(builder, r, totals, trips - 1, -1, trips), 0);

@@ -5,6 +5,7 @@
 #include "ir/copy.h"
 #include "ir/opt/loop/hoist.h"
 #include "ir/opt/recurrence/delay_lines.h"
+#include "ir/opt/recurrence/rings.h"
 #include "ir/opt/recurrence/totals.h"
 #include "ir/opt/rewrite.h"
 #include "ir/range.h"
@@ -32,6 +33,7 @@ typedef struct {
     int64_t lead; // of the pushed place over the position
     Map ages;     // for each load from the ring, its Age
     Variable *samples;
+    Op *first, *trip; // as the new loop is built: the position in its first trip, and its counter
 } RingLine;
 
 // How many trips ago a load's sample was pushed.
@@ -76,27 +78,13 @@ static bool find_inputs(const RingLine *d, const Op *op, IndexInputs *inputs) {
     return is;
 }
 
-static Op *build_i32(const RingLine *d, int64_t value) {
-    return build_integer(d->ir, ELEMENT_I32, value);
-}
-
 static Op *build_counts(const RingLine *d, const Op *input, int64_t first, int64_t count,
                         int rank) {
     Builder constants = {.ir = d->ir};
     Op *counts =
-        build_binary(&constants, OP_ADD, build_steps(d->ir, count, 1), build_i32(d, first));
+        build_binary(&constants, OP_ADD, build_steps(d->ir, count, 1), build_i32(d->ir, first));
     counts = build_reshape(&constants, counts, rank, (int64_t[]){count, 1});
     return build_convert(&constants, input->type->element, counts);
-}
-
-static Op *evaluate_from(Builder *builder, Copies *values, const Op *op) {
-    if (op->kind != OP_CONSTANT && copies_get(values, op) == op) {
-        Op *operands[3] = {0};
-        for (int i = 0; i < op->operand_count; i++)
-            operands[i] = evaluate_from(builder, values, op->operands[i]);
-        copies_set(values, op, build_elementwise_as(builder, op, operands));
-    }
-    return copies_get(values, op);
 }
 
 static bool has_few_trips(const RingLine *d, const Op *inner) {
@@ -130,7 +118,7 @@ static Op *evaluate_cursor(const RingLine *d, const Variable *variable) {
         Copies values = {.arena = d->arena};
         copies_set(&values, row ? load : position,
                    row ? rows[row - 1] : build_counts(d, position, 0, d->length, 1));
-        rows[row] = evaluate_from(&constants, &values, (row ? move : start)->operands[0]);
+        rows[row] = copy_expression(&constants, &values, (row ? move : start)->operands[0]);
     }
     return build_stack(&constants, rows, count, 0);
 }
@@ -156,7 +144,7 @@ static const Constant *evaluate(const RingLine *d, const Op *index, const Op **c
             return NULL;
         copies_set(&values, inputs.cursor, cursor);
     }
-    return evaluate_from(&(Builder){.ir = d->ir}, &values, index)->constant;
+    return copy_expression(&(Builder){.ir = d->ir}, &values, index)->constant;
 }
 
 // By how much a row of indices is ahead of the position, if that is one number. Otherwise -1.
@@ -183,7 +171,8 @@ static const Op *find_sweep(const RingLine *d, const Op *load) {
     const Op *inner = loop_parent(d->loop, load), *start = first_axis(load)->start;
     if (inner == d->loop->loop || constant_trips(inner) != d->length || inner->step != 1 ||
         !start || start->kind != OP_CONVERT || start->operands[0] != inner ||
-        uses_in_block(inner->blocks, inner) != 1 || uses_in_block(inner->blocks, start) != 1)
+        uses_in_block(inner->blocks, inner).count != 1 ||
+        uses_in_block(inner->blocks, start).count != 1)
         return NULL;
     vec_each (op, inner->blocks)
         if ((*op)->kind != OP_STORE && op_has_effect(*op))
@@ -229,10 +218,8 @@ static bool find_position(RingLine *d) {
         return false;
     d->position = loop_accesses(d->loop, inputs.position->access.variable);
     const Op *store = vec_last(&d->position->accesses);
-    const Type *type = d->position->variable->type;
-    if (type->rank || !element_is_integer(type->element) || type->element == ELEMENT_U64 ||
-        inputs.position->range.high < d->length - 1 || d->position->accesses.count != 2 ||
-        store->kind != OP_STORE || loop_parent(d->loop, store) != d->loop->loop)
+    if (!may_be_position(d->loop, d->position) || inputs.position->type->element == ELEMENT_U64 ||
+        inputs.position->range.high < d->length - 1)
         return false;
     int64_t step = fixed_lead(d, store->operands[0], 0);
     d->direction = step == 1 ? 1 : step == d->length - 1 ? -1 : 0;
@@ -271,35 +258,26 @@ static bool find_ring(RingLine *d) {
 // Building.
 
 static Op *build_plus(const RingLine *d, Builder *builder, Op *value, int64_t more) {
-    return build_binary(builder, OP_ADD, value, build_i32(d, more));
-}
-
-static View sample_at(const RingLine *d, const Variable *array, Op *index) {
-    View view = view_index(d->ir, array->type, 0, 0);
-    view.axes[0].start = index;
-    return view;
+    return build_binary(builder, OP_ADD, value, build_i32(d->ir, more));
 }
 
 // A place of the ring, so many trips after it was `first`.
 static Op *build_place(const RingLine *d, Builder *builder, Op *first, Op *trips) {
-    Op *length = build_i32(d, d->length), *moved = build_binary(builder, OP_REM, trips, length);
+    Op *length = build_i32(d->ir, d->length), *moved = build_binary(builder, OP_REM, trips, length);
     if (d->direction < 0)
         moved = build_binary(builder, OP_SUB, length, moved);
     return build_binary(builder, OP_REM, build_binary(builder, OP_ADD, first, moved), length);
 }
 
 // Copies the ring to the start of the line, or the end of that to the ring.
-static void move_ring(const RingLine *d, Builder builder, Op *position, bool back) {
+static void move_ring(const RingLine *d, Builder builder, bool back) {
     Variable *ring = d->push->access.variable;
-    Op *first = build_plus(d, &builder, position, d->lead);
-    Op *at = build_for(&builder, build_i32(d, 0), build_i32(d, d->length), 1);
-    builder.block = at->blocks;
-    at = build_plus(d, &builder, at, back ? d->trips : 0);
-    View views[] = {sample_at(d, ring, build_place(d, &builder, first, at)),
-                    sample_at(d, d->samples, at)};
+    Op *first = build_plus(d, &builder, d->first, d->lead);
+    Op *at = build_plus(d, &builder, enter_count(&builder, d->length), back ? d->trips : 0);
+    Op *indices[] = {build_place(d, &builder, first, at), at};
     Variable *arrays[] = {ring, d->samples};
-    build_store(&builder, arrays[!back], &views[!back],
-                build_load(&builder, arrays[back], &views[back]));
+    build_store_entry(&builder, arrays[!back], indices[!back],
+                      build_load_entry(&builder, arrays[back], indices[back]));
 }
 
 static bool is_proven(const RingLine *d, const Op *op) {
@@ -309,101 +287,82 @@ static bool is_proven(const RingLine *d, const Op *op) {
     return indices && range_proves_index(build_constant(d->ir, indices), op->check.last);
 }
 
-typedef struct {
-    Copies copies;
-    Op *trip;
-    Op *position; // in the first trip
-} LineTrip;
-
 // The row for the present trip of an inner loop, which may be NULL.
-static View row_of(const RingLine *d, Builder *builder, LineTrip *t, const Op *table,
+static View row_of(const RingLine *d, Builder *builder, const Copies *copies, const Op *table,
                    const Op *inner) {
     View row = view_index(d->ir, table->type, 0, 0);
     if (inner)
-        row.axes[0].start =
-            build_plus(d, builder, copies_get(&t->copies, inner), -inner->range.low);
+        row.axes[0].start = build_plus(d, builder, copies_get(copies, inner), -inner->range.low);
     return row;
 }
 
 // It is seldom used for anything else, and then nothing is left of it.
-static Op *build_cursor(const RingLine *d, Builder *builder, LineTrip *t, Op *table,
+static Op *build_cursor(const RingLine *d, Builder *builder, const Copies *copies, Op *table,
                         const Op *load) {
-    View entry = row_of(d, builder, t, table, loop_parent(d->loop, load));
-    entry.axes[1] = (ViewAxis){build_place(d, builder, t->position, t->trip), .axis = -1};
+    View entry = row_of(d, builder, copies, table, loop_parent(d->loop, load));
+    entry.axes[1] = (ViewAxis){build_place(d, builder, d->first, d->trip), .axis = -1};
     entry.type = load->type;
     return build_view(builder, table, &entry);
 }
 
-static Op *build_read_of_line(const RingLine *d, Builder *builder, LineTrip *t, const Op *load) {
-    View view = *load->access.view;
-    for (ViewAxis *along = view.axes; along < view.axes + view.source_rank; along++)
-        along->start = along->start ? copies_get(&t->copies, along->start) : NULL;
+static Op *build_read_of_line(const RingLine *d, Builder *builder, const Copies *copies,
+                              const Op *load) {
+    View view = copy_view(copies, load->access.view);
     const Age *age = pointer_map_get(&d->ages, load);
-    View row = row_of(d, builder, t, age->table, age->counter);
+    View row = row_of(d, builder, copies, age->table, age->counter);
     Op *back = build_view(builder, age->table, &row);
-    view.axes[0] = (ViewAxis){build_binary(builder, OP_SUB, t->trip, back), d->length, 0, -1};
+    view.axes[0] = (ViewAxis){build_binary(builder, OP_SUB, d->trip, back), d->length, 0, -1};
     return build_load(builder, d->samples, &view);
 }
 
-static void build_unwound(const RingLine *d, Builder builder, LineTrip *t, const Block *block) {
-    vec_each (item, block) {
-        const Op *op = *item;
-        const Variable *variable =
-            op->kind == OP_LOAD || op->kind == OP_STORE ? op->access.variable : NULL;
-        builder.span = op->span;
-        Op *cursor = variable ? evaluate_cursor(d, variable) : NULL;
-        if (cursor) {
-            if (op->kind == OP_LOAD)
-                copies_set(&t->copies, op, build_cursor(d, &builder, t, cursor, op));
-        } else if (op == d->push) {
-            View view = sample_at(d, d->samples, build_plus(d, &builder, t->trip, d->length));
-            build_store(&builder, d->samples, &view,
-                        build_reshape(&builder, copies_get(&t->copies, op->operands[0]),
-                                      view.type->rank, view.type->dims));
-        } else if (variable == d->used->variable) {
-            copies_set(&t->copies, op, build_read_of_line(d, &builder, t, op));
-        } else if (variable && variable == d->position->variable) {
-            copies_set(&t->copies, op,
-                       build_convert(&builder, variable->type->element,
-                                     build_place(d, &builder, t->position, t->trip)));
-        } else if (!is_proven(d, op)) {
-            Op *copy = copy_op(&builder, &t->copies, op);
-            for (int i = 0; i < op_block_count(op); i++) {
-                Builder inside = builder;
-                inside.block = &copy->blocks[i];
-                build_unwound(d, inside, t, &op->blocks[i]);
-            }
-        }
+static bool unwind_access(Builder *builder, Copies *copies, const Op *op) {
+    const RingLine *d = copies->context;
+    const Variable *variable = op_variable(op);
+    Op *cursor = variable ? evaluate_cursor(d, variable) : NULL;
+    if (cursor) {
+        if (op->kind == OP_LOAD)
+            copies_set(copies, op, build_cursor(d, builder, copies, cursor, op));
+    } else if (op == d->push) {
+        View view = view_entry(d->ir, d->samples->type, build_plus(d, builder, d->trip, d->length));
+        build_store(builder, d->samples, &view,
+                    build_reshape(builder, copies_get(copies, op->operands[0]), view.type->rank,
+                                  view.type->dims));
+    } else if (variable == d->used->variable) {
+        copies_set(copies, op, build_read_of_line(d, builder, copies, op));
+    } else if (variable && variable == d->position->variable) {
+        copies_set(copies, op,
+                   build_convert(builder, variable->type->element,
+                                 build_place(d, builder, d->first, d->trip)));
+    } else {
+        return is_proven(d, op);
     }
+    return true;
 }
 
-static void build_loop_on_samples(const RingLine *d, Builder builder, Op *position) {
+static void build_loop_on_samples(RingLine *d, Builder builder) {
     const Op *loop = d->loop->loop;
-    Op *trip = build_for(&builder, build_i32(d, 0), build_i32(d, d->trips), 1);
-    builder.block = trip->blocks;
-    LineTrip t = {{.arena = d->arena}, trip, position};
-    Op *passed = build_binary(&builder, OP_MUL, trip, build_i32(d, loop->step));
-    copies_set(&t.copies, loop, build_binary(&builder, OP_ADD, loop->operands[0], passed));
-    build_unwound(d, builder, &t, &loop->blocks[0]);
+    Copies copies = {d->arena, .rewrite = unwind_access, d};
+    d->trip = enter_count(&builder, d->trips);
+    copy_counter(&builder, &copies, loop, loop->operands[0], d->trip);
+    copy_block(&builder, &copies, loop->blocks);
 }
 
 // Nothing shows that the position starts inside the ring. If it doesn't, the loop runs as written.
-static void unwind_ring(const RingLine *d, Builder builder, Op *loop) {
+static void unwind_ring(RingLine *d, Builder builder, Op *loop) {
     Variable *variable = d->position->accesses.items[0]->access.variable;
     Op *given = build_convert(&builder, ELEMENT_I64, build_load(&builder, variable, NULL));
-    Op *inside = build_binary(&builder, OP_MAX, given, build_integer(d->ir, ELEMENT_I64, 0));
-    inside =
-        build_binary(&builder, OP_MIN, inside, build_integer(d->ir, ELEMENT_I64, d->length - 1));
+    Op *inside = build_binary(&builder, OP_MAX, given, build_i64(d->ir, 0));
+    inside = build_binary(&builder, OP_MIN, inside, build_i64(d->ir, d->length - 1));
     Op *is_inside = build_binary(&builder, OP_EQ, given, inside);
-    Op *position = build_convert(&builder, ELEMENT_I32, inside);
+    d->first = build_convert(&builder, ELEMENT_I32, inside);
     Builder then = builder;
-    then.block = build_if(&builder, is_inside)->blocks;
-    move_ring(d, then, position, false);
-    build_loop_on_samples(d, then, position);
-    move_ring(d, then, position, true);
+    enter_branch(&then, is_inside);
+    move_ring(d, then, false);
+    build_loop_on_samples(d, then);
+    move_ring(d, then, true);
     build_store(&then, variable, NULL,
                 build_convert(&then, variable->type->element,
-                              build_place(d, &then, position, build_i32(d, d->trips))));
+                              build_place(d, &then, d->first, build_i32(d->ir, d->trips))));
     // With bounds that aren't constants, no later pass spends time on it.
     loop->operands[1] =
         build_ternary(&builder, OP_SELECT, is_inside, loop->operands[0], loop->operands[1]);
@@ -433,10 +392,7 @@ static bool unwind_loop(Rewriting *rewriting, Op *loop) {
                       rewriting->context, .trips = trips};
         if (analysis->jumps || analysis->calls_c || !find_ring(&d))
             continue;
-        Type all = *d.used->variable->type;
-        all.dims[0] += trips;
-        d.samples = build_variable(&builder, d.used->variable->name, ROLE_LOCAL,
-                                   type_array(d.ir, all.element, all.rank, all.dims));
+        d.samples = build_long_line(&builder, d.used->variable, trips);
         unwind_ring(&d, builder, loop);
         return true;
     }

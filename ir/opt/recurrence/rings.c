@@ -32,6 +32,7 @@ typedef struct {
     VEC(RingSlice) slices;
     int64_t trips; // in a strip
     Copies wide;   // of those Ops, with an entry for each trip
+    Op *trip;      // of the strip that is being built
 } Rings;
 
 static bool is_integer_step(const Op *op) {
@@ -64,13 +65,17 @@ static bool counts_up(const Op *op, const Op *load, int depth) {
     return false;
 }
 
-static void find_position(Rings *r, const VariableAccesses *used) {
+bool may_be_position(const LoopAnalysis *loop, const VariableAccesses *used) {
     const Op *load = used->accesses.items[0], *store = vec_last(&used->accesses);
     const Type *type = used->variable->type;
-    if (type->rank || !element_is_integer(type->element) || used->accesses.count != 2 ||
-        load->kind != OP_LOAD || store->kind != OP_STORE ||
-        loop_parent(r->loop, load) != r->loop->loop ||
-        loop_parent(r->loop, store) != r->loop->loop || !counts_up(store->operands[0], load, 0))
+    return !type->rank && element_is_integer(type->element) && used->accesses.count == 2 &&
+           load->kind == OP_LOAD && store->kind == OP_STORE &&
+           loop_parent(loop, load) == loop->loop && loop_parent(loop, store) == loop->loop;
+}
+
+static void find_position(Rings *r, const VariableAccesses *used) {
+    const Op *load = used->accesses.items[0], *store = vec_last(&used->accesses);
+    if (!may_be_position(r->loop, used) || !counts_up(store->operands[0], load, 0))
         return;
     Map known = r->sources;
     r->sources = (Map){0};
@@ -142,10 +147,6 @@ static Op *build_supposed(const Rings *r, Builder *builder, Copies *copies, cons
     return copies_get(copies, op);
 }
 
-static Op *build_i32(const Builder *builder, int64_t value) {
-    return build_integer(builder->ir, ELEMENT_I32, value);
-}
-
 static Op *build_all(Builder *builder, Op *a, Op *b) {
     return build_binary(builder, OP_AND, a, b);
 }
@@ -164,20 +165,16 @@ static const Op *index_of(const RingSlice *slice) {
 static Op *place_slice(const Rings *r, Builder *builder, Copies *firsts, RingSlice *slice) {
     const View *own = slice->access->access.view;
     const Type *source = slice->access->access.variable->type;
-    int64_t dims[MAX_RANK] = {r->trips};
-    for (int axis = 0; axis < own->type->rank; axis++)
-        dims[axis + 1] = own->type->dims[axis];
     View view = *own;
-    view.type = type_array(builder->ir, source->element, own->type->rank + 1, dims);
+    view.type = type_of_stack(builder->ir, r->trips, own->type);
     for (int axis = 0; axis < view.source_rank; axis++)
         view.axes[axis].axis += view.axes[axis].axis >= 0;
     Op *start = build_supposed(r, builder, firsts, own->axes[slice->axis].start);
     view.axes[slice->axis] = (ViewAxis){start, own->axes[slice->axis].offset, 1, 0};
     slice->view = build_clamped_view(builder, &view, source);
     Op *inside = slice->view.axes[slice->axis].start;
-    slice->first =
-        build_binary(builder, OP_ADD, inside,
-                     build_integer(builder->ir, ELEMENT_I64, own->axes[slice->axis].offset));
+    slice->first = build_binary(builder, OP_ADD, inside,
+                                build_i64(builder->ir, own->axes[slice->axis].offset));
     return build_binary(builder, OP_EQ, start, inside);
 }
 
@@ -188,10 +185,8 @@ static Op *build_apart(const Rings *r, Builder *builder, const RingSlice *stored
     Ir *ir = builder->ir;
     Op *gap = build_binary(builder, OP_SUB, other->first, stored->first);
     return build_binary(
-        builder, OP_OR,
-        build_binary(builder, OP_LE, gap, build_integer(ir, ELEMENT_I64, -r->trips)),
-        build_binary(builder, OP_LE,
-                     build_integer(ir, ELEMENT_I64, other->is_stored ? r->trips : 1), gap));
+        builder, OP_OR, build_binary(builder, OP_LE, gap, build_i64(ir, -r->trips)),
+        build_binary(builder, OP_LE, build_i64(ir, other->is_stored ? r->trips : 1), gap));
 }
 
 static Op *build_is_straight(Rings *r, Builder *builder) {
@@ -244,38 +239,21 @@ static bool is_implied(const Rings *r, const Op *check) {
     return false;
 }
 
-static void build_straight_block(const Rings *r, Builder builder, Copies *copies,
-                                 const Block *block, Op *trip) {
-    vec_each (item, block) {
-        const Op *op = *item;
-        const RingSlice *slice = slice_of(r, op);
-        bool moves_position = false;
-        vec_each (position, &r->positions)
-            moves_position |=
-                op == (*position)->accesses.items[0] || op == (*position)->accesses.items[1];
-        if (moves_position || is_implied(r, op))
-            continue;
-        if (slice) {
-            View entry = view_index(builder.ir, slice->copy->type, 0, 0);
-            entry.axes[0].start = trip;
-            builder.span = op->span;
-            if (op->kind == OP_STORE)
-                build_store(&builder, slice->copy, &entry, copies_get(copies, op->operands[0]));
-            else
-                copies_set(copies, op, build_load(&builder, slice->copy, &entry));
-            continue;
-        }
-        Op *copy = copy_op(&builder, copies, op);
-        for (int i = 0; i < op_block_count(op); i++) {
-            Builder inside = builder;
-            inside.block = &copy->blocks[i];
-            build_straight_block(r, inside, copies, &op->blocks[i], trip);
-        }
-    }
+static bool straighten_access(Builder *builder, Copies *copies, const Op *op) {
+    const Rings *r = copies->context;
+    vec_each (position, &r->positions)
+        if (op_variable(op) == (*position)->variable)
+            return true;
+    const RingSlice *slice = slice_of(r, op);
+    if (slice && op->kind == OP_STORE)
+        build_store_entry(builder, slice->copy, r->trip, copies_get(copies, op->operands[0]));
+    else if (slice)
+        copies_set(copies, op, build_load_entry(builder, slice->copy, r->trip));
+    return slice || is_implied(r, op);
 }
 
 static void build_straight(Rings *r, Builder builder, Op *first) {
-    Copies copies = {.arena = r->arena};
+    Copies copies = {r->arena, .rewrite = straighten_access, r};
     vec_each (slice, &r->slices) {
         Variable *ring = slice->access->access.variable;
         slice->copy = build_variable(&builder, ring->name, ROLE_LOCAL, slice->view.type);
@@ -290,16 +268,15 @@ static void build_straight(Rings *r, Builder builder, Op *first) {
                                  build_integer(builder.ir, before->type->element, r->trips)));
     }
     Builder inside = builder;
-    Op *trip = build_for(&inside, build_i32(&builder, 0), build_i32(&builder, r->trips), 1);
-    inside.block = trip->blocks;
-    copies_set(&copies, r->loop->loop, build_binary(&inside, OP_ADD, first, trip));
+    r->trip = enter_count(&inside, r->trips);
+    copy_counter(&inside, &copies, r->loop->loop, first, r->trip);
     vec_each (position, &r->positions) {
         const Op *load = (*position)->accesses.items[0];
         copies_set(&copies, load,
                    build_binary(&inside, OP_ADD, copies_get(&copies, load),
-                                build_convert(&inside, load->type->element, trip)));
+                                build_convert(&inside, load->type->element, r->trip)));
     }
-    build_straight_block(r, inside, &copies, &r->loop->loop->blocks[0], trip);
+    copy_block(&inside, &copies, r->loop->loop->blocks);
     vec_each (slice, &r->slices)
         if (slice->is_stored)
             build_store(&builder, slice->access->access.variable, &slice->view,
@@ -308,24 +285,21 @@ static void build_straight(Rings *r, Builder builder, Op *first) {
 
 static void build_strips(Rings *r, Builder builder) {
     const Op *loop = r->loop->loop;
-    Op *strip = build_for(&builder, loop->operands[0], loop->operands[1], r->trips);
-    builder.block = strip->blocks;
-    Op *last_first = build_i32(&builder, loop->operands[1]->range.low - r->trips);
+    Op *strip = enter_for(&builder, loop->operands[0], loop->operands[1], r->trips);
+    Op *last_first = build_i32(builder.ir, loop->operands[1]->range.low - r->trips);
     Op *is_whole = build_binary(&builder, OP_LE, strip, last_first);
     Op *is_straight = build_all(&builder, is_whole, build_is_straight(r, &builder));
     Builder straight = builder;
-    straight.block = build_if(&builder, is_straight)->blocks;
+    enter_branch(&straight, is_straight);
     build_straight(r, straight, build_binary(&straight, OP_MIN, strip, last_first));
 
     // With bounds that aren't constants, no later pass spends time on it.
     Op *end = build_binary(&builder, OP_MIN,
-                           build_binary(&builder, OP_ADD, strip, build_i32(&builder, r->trips)),
+                           build_binary(&builder, OP_ADD, strip, build_i32(builder.ir, r->trips)),
                            loop->operands[1]);
     end = build_ternary(&builder, OP_SELECT, is_straight, loop->operands[0], end);
-    Op *counter = build_for(&builder, strip, end, 1);
-    builder.block = counter->blocks;
     Copies copies = {.arena = r->arena};
-    copies_set(&copies, loop, counter);
+    copies_set(&copies, loop, enter_for(&builder, strip, end, 1));
     copy_block(&builder, &copies, &loop->blocks[0]);
 }
 

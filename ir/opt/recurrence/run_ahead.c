@@ -8,6 +8,7 @@
 #include "ir/opt/loop/loop_analysis.h"
 #include "ir/opt/rewrite.h"
 #include "ir/view.h"
+#include "ir/walk.h"
 #include "support/integer.h"
 
 enum {
@@ -15,7 +16,6 @@ enum {
     LEAST_TASKS = 4,
     EARLY_SHARE = 4, // the early loop has this many times the work of the late one
     MOST_OPS = 1024,
-    MOST_ACCESSES = 64,
     MOST_BYTES = 1 << 15,      // that cross in each trip
     BYTES_IN_AN_OPERATION = 8, // as they may go to another core
 };
@@ -52,10 +52,6 @@ static Timing *add_timing(Halves *h, const void *key) {
     return *pointer_map_slot(h->arena, &h->timings, key) = arena_new(h->arena, Timing);
 }
 
-static bool has_variable(const Op *op) {
-    return op_has_view(op->kind) && op->kind != OP_VIEW;
-}
-
 // Roughly its instructions.
 static double operations_in(const Op *op) {
     enum { VECTOR_BYTES = 64, SLOW = 8, UNKNOWN_TRIPS = 16 };
@@ -78,25 +74,24 @@ static bool find_carried(Halves *h) {
         const Variable *variable = used->variable;
         if (!used->is_stored)
             continue;
-        if (variable->role == ROLE_LOCAL && used->accesses.count == h->accesses[variable->id] &&
-            trips_write_first(h->arena, h->loop->loop, variable))
+        if (trips_own(h->arena, h->loop->loop, used, h->accesses))
             add_timing(h, variable)->is_late = true;
-        else if (used->accesses.count > MOST_ACCESSES || loop_carried_dependence(h->loop, used))
+        else if (loop_may_carry(h->loop, used))
             *pointer_map_slot(h->arena, &h->carried, variable) = h;
     }
     return h->carried.count;
 }
 
-static bool needs_late(const Halves *h, const Op *op) {
-    for (int i = 0; i < op->operand_count; i++)
-        if (timing_of(h, op->operands[i]) && timing_of(h, op->operands[i])->is_late)
-            return true;
-    for (int i = 0; i < op_block_count(op); i++)
-        vec_each (inner, &op->blocks[i])
-            if (needs_late(h, *inner))
+static bool needs_late(const Halves *h, const Op *outer) {
+    each_op_of (op, outer) {
+        for (int i = 0; i < op->operand_count; i++)
+            if (timing_of(h, op->operands[i]) && timing_of(h, op->operands[i])->is_late)
                 return true;
-    return has_variable(op) ? pointer_map_get(&h->carried, op->access.variable) != NULL
-                            : op->kind >= OP_PRINT && op->kind < OP_IF;
+        if (op_variable(op) ? pointer_map_get(&h->carried, op->access.variable) != NULL
+                            : op->kind >= OP_PRINT && op->kind < OP_IF)
+            return true;
+    }
+    return false;
 }
 
 static bool is_pure(const Halves *h, const Op *op) {
@@ -140,7 +135,7 @@ static void note_crossing(Halves *h, Timing *timing, const Type *type) {
 static void find_crossings(Halves *h, const Op *op, bool is_late, bool is_rare) {
     *(is_late ? &h->late_stops : &h->early_stops) |=
         op->kind == OP_CALL || (op->kind > OP_SCATTER && op->kind < OP_IF);
-    Timing *own = has_variable(op) ? timing_of(h, op->access.variable) : NULL;
+    Timing *own = op_variable(op) ? timing_of(h, op->access.variable) : NULL;
     if (own && !is_late)
         own->is_late = false;
     if (own && is_late && !own->is_late && !own->crosses) {
@@ -159,23 +154,8 @@ static void find_crossings(Halves *h, const Op *op, bool is_late, bool is_rare) 
                 is_rare || (!i && timing_of(h, op) && op->kind == OP_IF && branch_is_unlikely(op)));
 }
 
-static View entry_at(Builder *builder, const Timing *timing, Op *place) {
-    View entry = view_index(builder->ir, timing->array->type, 0, 0);
-    entry.axes[0].start = place;
-    return entry;
-}
-
 static void make_array(Builder *builder, Timing *timing, const Type *type, int64_t count) {
-    Ir *ir = builder->ir;
-    int64_t dims[MAX_RANK] = {count};
-    for (int axis = 0; axis < type->rank; axis++)
-        dims[axis + 1] = type->dims[axis];
-    timing->array = build_variable(builder, name_intern(ir->arena, &ir->names, "each", 4),
-                                   ROLE_LOCAL, type_array(ir, type->element, type->rank + 1, dims));
-}
-
-static void copy_whole(Builder *builder, Copies *copies, Op *op) {
-    copy_block(builder, copies, &(Block){.items = &op, .count = 1});
+    timing->array = build_local(builder, "each", type_of_stack(builder->ir, count, type));
 }
 
 static void build_early(const Halves *h, Builder builder, Copies *copies, Op *place) {
@@ -183,16 +163,12 @@ static void build_early(const Halves *h, Builder builder, Copies *copies, Op *pl
         const Timing *timing = timing_of(h, *op);
         if (!timing->is_late)
             copy_whole(&builder, copies, *op);
-        if (timing->crosses) {
-            View entry = entry_at(&builder, timing, place);
-            build_store(&builder, timing->array, &entry, copies_get(copies, *op));
-        }
+        if (timing->crosses)
+            build_store_entry(&builder, timing->array, place, copies_get(copies, *op));
     }
-    vec_each (variable, &h->handed_on) {
-        const Timing *timing = timing_of(h, *variable);
-        View entry = entry_at(&builder, timing, place);
-        build_store(&builder, timing->array, &entry, build_load(&builder, *variable, NULL));
-    }
+    vec_each (variable, &h->handed_on)
+        build_store_entry(&builder, timing_of(h, *variable)->array, place,
+                          build_load(&builder, *variable, NULL));
 }
 
 // Builds the pure values that `op` needs and the late loop lacks. `built` gets them.
@@ -207,17 +183,14 @@ static void compute_again(const Halves *h, Builder *builder, Copies *copies, con
         copy_op(builder, copies, operand);
         vec_push(h->arena, built, (Op *)operand);
     }
-    for (int i = 0; i < op_block_count(op); i++)
-        vec_each (inner, &op->blocks[i])
-            compute_again(h, builder, copies, *inner, built);
 }
 
 static void build_rare_branch(const Halves *h, Builder builder, Copies *copies, const Op *op) {
     Op *branch = copy_op(&builder, copies, op);
     Block built = {0};
     builder.block = &branch->blocks[0];
-    vec_each (inner, &op->blocks[0])
-        compute_again(h, &builder, copies, *inner, &built);
+    each_op (inner, &op->blocks[0])
+        compute_again(h, &builder, copies, inner, &built);
     copy_block(&builder, copies, &op->blocks[0]);
     vec_each (value, &built)
         copies_set(copies, *value, NULL);
@@ -229,16 +202,14 @@ static void build_late(const Halves *h, Builder builder, Copies *copies, Op *pla
     vec_each (variable, &h->handed_on) {
         const Timing *timing = timing_of(h, *variable);
         Variable *own = build_variable(&builder, (*variable)->name, ROLE_LOCAL, (*variable)->type);
-        View entry = entry_at(&builder, timing, place);
-        build_store(&builder, own, NULL, build_load(&builder, timing->array, &entry));
+        build_store(&builder, own, NULL, build_load_entry(&builder, timing->array, place));
         copies_set(copies, *variable, own);
     }
     vec_each (item, &h->loop->loop->blocks[0]) {
         Op *op = *item;
         const Timing *timing = timing_of(h, op);
         if (timing->crosses) {
-            View entry = entry_at(&builder, timing, place);
-            copies_set(copies, op, build_load(&builder, timing->array, &entry));
+            copies_set(copies, op, build_load_entry(&builder, timing->array, place));
         } else if (timing->is_late && op->kind == OP_IF && branch_is_unlikely(op)) {
             build_rare_branch(h, builder, copies, op);
         } else if (timing->is_late || timing->is_repeated) {
@@ -255,22 +226,18 @@ static void build_halves(const Halves *h, Builder builder, int64_t strip) {
             make_array(&builder, timing_of(h, *op), (*op)->type, strip);
     vec_each (variable, &h->handed_on)
         make_array(&builder, timing_of(h, *variable), (*variable)->type, strip);
-    Op *first = build_integer(ir, ELEMENT_I32, 0);
-    Op *end = build_integer(ir, ELEMENT_I32, constant_trips(loop));
+    Op *first = build_i32(ir, 0);
+    Op *end = build_i32(ir, constant_trips(loop));
     if (strip < constant_trips(loop)) {
-        first = build_for(&builder, first, end, strip);
-        builder.block = first->blocks;
-        Op *next = build_binary(&builder, OP_ADD, first, build_integer(ir, ELEMENT_I32, strip));
+        first = enter_for(&builder, first, end, strip);
+        Op *next = build_binary(&builder, OP_ADD, first, build_i32(ir, strip));
         end = build_binary(&builder, OP_MIN, next, end);
     }
     for (int is_late = 0; is_late < 2; is_late++) {
         Builder inside = builder;
-        Op *trip = build_for(&inside, first, end, 1);
-        inside.block = trip->blocks;
-        Op *passed =
-            build_binary(&inside, OP_MUL, trip, build_integer(ir, ELEMENT_I32, loop->step));
+        Op *trip = enter_for(&inside, first, end, 1);
         Copies copies = {.arena = h->arena};
-        copies_set(&copies, loop, build_binary(&inside, OP_ADD, loop->operands[0], passed));
+        copy_counter(&inside, &copies, loop, loop->operands[0], trip);
         (is_late ? build_late : build_early)(h, inside, &copies,
                                              build_binary(&inside, OP_SUB, trip, first));
     }

@@ -81,15 +81,11 @@ static bool find_lag(SkewedNest *nest) {
     return waits && LEAST_SHARE * (BAND_ROWS - 1) * nest->lag <= constant_trips(nest->columns);
 }
 
-static Op *number(const Builder *builder, int64_t value) {
-    return build_integer(builder->ir, ELEMENT_I32, value);
-}
-
 // `scale * value + offset`
 static Op *linear(Builder *builder, int64_t scale, Op *value, int64_t offset) {
     return build_binary(builder, OP_ADD,
-                        build_binary(builder, OP_MUL, value, number(builder, scale)),
-                        number(builder, offset));
+                        build_binary(builder, OP_MUL, value, build_i32(builder->ir, scale)),
+                        build_i32(builder->ir, offset));
 }
 
 static void build_element(Builder builder, const SkewedNest *nest, Op *row, Op *column) {
@@ -101,44 +97,35 @@ static void build_element(Builder builder, const SkewedNest *nest, Op *row, Op *
     copy_block(&builder, &copies, &nest->columns->blocks[0]);
 }
 
-static Op *enter_loop(Builder *builder, Op *begin, Op *end, int64_t step) {
-    Op *counter = build_for(builder, begin, end, step);
-    builder->block = counter->blocks;
-    return counter;
-}
-
 static void build_triangle(Builder builder, const SkewedNest *nest, Op *top, bool is_last) {
     Op *const *bounds = nest->columns->operands;
-    Op *down =
-        enter_loop(&builder, number(&builder, is_last), number(&builder, BAND_ROWS - !is_last), 1);
+    Op *down = enter_for(&builder, build_i32(builder.ir, is_last),
+                         build_i32(builder.ir, BAND_ROWS - !is_last), 1);
     Op *edge = linear(&builder, -nest->lag, down,
                       bounds[is_last]->range.low + (is_last ? 0 : (BAND_ROWS - 1) * nest->lag));
     Op *row = build_binary(&builder, OP_ADD, top, down);
-    Op *column = enter_loop(&builder, is_last ? edge : bounds[0], is_last ? bounds[1] : edge, 1);
+    Op *column = enter_for(&builder, is_last ? edge : bounds[0], is_last ? bounds[1] : edge, 1);
     build_element(builder, nest, row, column);
 }
 
 static bool skew_nest(Rewriting *rewriting, Op *op) {
     if (rewrite_inside(rewriting, op) || constant_trips(op) < 2L * BAND_ROWS || op->step != 1 ||
-        !op->blocks[0].count)
+        !lone_statement(op->blocks))
         return false;
     Block before = op->blocks[0];
     SkewedNest nest = {rewriting->arena, op, before.items[--before.count], 0};
-    vec_each (each, &before)
-        if (op_has_effect(*each))
-            return false;
     if (!constant_trips(nest.columns) || nest.columns->step != 1 ||
         count_plain_ops(&before) + count_plain_ops(nest.columns->blocks) > MOST_OPS ||
         !find_lag(&nest))
         return false;
     Builder builder = rewriting->builder;
     int64_t rest = op->range.low + constant_trips(op) / BAND_ROWS * BAND_ROWS;
-    Op *top = enter_loop(&builder, op->operands[0], number(&builder, rest), BAND_ROWS);
+    Op *top = enter_for(&builder, op->operands[0], build_i32(builder.ir, rest), BAND_ROWS);
     build_triangle(builder, &nest, top, false);
     Builder inside = builder;
-    Op *column =
-        enter_loop(&inside, number(&inside, nest.columns->range.low + (BAND_ROWS - 1) * nest.lag),
-                   nest.columns->operands[1], 1);
+    Op *column = enter_for(
+        &inside, build_i32(inside.ir, nest.columns->range.low + (BAND_ROWS - 1) * nest.lag),
+        nest.columns->operands[1], 1);
     for (int down = 0; down < BAND_ROWS; down++) {
         Op *row = linear(&inside, 1, top, down),
            *own = linear(&inside, 1, column, -down * nest.lag);
@@ -146,8 +133,8 @@ static bool skew_nest(Rewriting *rewriting, Op *op) {
     }
     build_triangle(builder, &nest, top, true);
     builder = rewriting->builder;
-    Op *row = enter_loop(&builder, number(&builder, rest), op->operands[1], 1);
-    column = enter_loop(&builder, nest.columns->operands[0], nest.columns->operands[1], 1);
+    Op *row = enter_for(&builder, build_i32(builder.ir, rest), op->operands[1], 1);
+    column = enter_for(&builder, nest.columns->operands[0], nest.columns->operands[1], 1);
     build_element(builder, &nest, row, column);
     return true;
 }

@@ -5,7 +5,9 @@
 
 #include "ir/copy.h"
 #include "ir/opt/loop/hoist.h"
+#include "ir/opt/rewrite.h"
 #include "ir/view.h"
+#include "ir/walk.h"
 #include "support/integer.h"
 
 enum { LEAST_STRIP_STEPS = 16, LINE_BYTES = 64, LEAST_STRIPS = 4, LEAST_BYTES = 8192 };
@@ -30,13 +32,12 @@ typedef struct {
 } Stripper;
 
 // Whether a store to `variable` must stay after it. A check may be what keeps that in range.
-static bool touches(const Op *op, const Variable *variable) {
-    for (int i = 0; i < op_block_count(op); i++)
-        vec_each (inner, &op->blocks[i])
-            if (touches(*inner, variable))
-                return true;
-    return op->kind == OP_EXTERN || op->kind >= OP_BREAK || op_may_stop(op) ||
-           (op_has_view(op->kind) && op->kind != OP_VIEW && op->access.variable == variable);
+static bool touches(const Op *outer, const Variable *variable) {
+    each_op_of (op, outer)
+        if (op->kind == OP_EXTERN || op->kind >= OP_BREAK || op_may_stop(op) ||
+            op_variable(op) == variable)
+            return true;
+    return false;
 }
 
 static bool is_whole_access(const Op *op, OpKind kind, const Variable *variable) {
@@ -84,7 +85,7 @@ static Op *find_drain(const Stripper *s, const Variable *local) {
         bool is = value->type->count == local->type->count && !value->operand_count &&
                   value->type->rank == local->type->rank && value->access.view->axes[0].step == 1 &&
                   value->access.view->axes[0].axis > 0 && !view_repeats(value->access.view) &&
-                  uses_in_block(s->block, value) == 1;
+                  uses_in_block(s->block, value).count == 1;
         for (int i = 1; i < op->operand_count; i++)
             is = is && op->operands[i]->id < s->loop->loop->id;
         is = is && !s->loop->calls_c && !loop_accesses(s->loop, op->access.variable);
@@ -171,7 +172,7 @@ static bool combines_streams(const Stripper *s, const Op *op) {
         const Op *load = op->operands[i];
         const RowStream *stream = stream_of(s, load);
         is = stream && load->kind == OP_LOAD && load->type->rank == 1 &&
-             uses_in_block(s->loop->loop->blocks, load) == 1;
+             uses_in_block(s->loop->loop->blocks, load).count == 1;
         const Type *type = is && !stream->is_direct ? load->access.variable->type : NULL;
         is = is && (!type || (type->rank == 2 && load->type->count == type->dims[1] &&
                               load->access.view->axes[1].step == 1));
@@ -190,14 +191,8 @@ static View strip_view(const Stripper *s, Builder *builder, const Type *type, in
 static Op *build_direct_input(const Stripper *s, Builder *builder, const Op *load, Op *start) {
     View view = *load->access.view;
     ViewAxis *rows = &view.axes[axis_of_rows(s, load)];
-    for (ViewAxis *along = view.axes; along < view.axes + view.source_rank; along++) {
-        Affine sum = affine_of(along->start);
-        for (AffineTerm *term = sum.terms; term < sum.terms + sum.count; term++)
-            term->value = term->value == s->loop->loop
-                              ? start
-                              : build_invariant(builder, s->loop, term->value);
-        along->start = along->start ? build_affine(builder, &sum) : NULL;
-    }
+    for (ViewAxis *along = view.axes; along < view.axes + view.source_rank; along++)
+        along->start = build_start_at(builder, s->loop, along->start, start);
     Type shape = *load->type;
     int64_t lanes = shape.dims[0], step = rows->step;
     shape.dims[0] = (lanes - 1) * step + s->steps;
@@ -276,7 +271,7 @@ static void build_step(const Stripper *s, Builder builder, Op *start, Op *step) 
         const Op *op = *item;
         const RowStream *stream = stream_of(s, op);
         if (!stream) {
-            copy_block(&builder, &copies, &(Block){.items = item, .count = 1});
+            copy_whole(&builder, &copies, op);
             continue;
         }
         View entry = stream->whole ? *op->access.view : view_index(ir, stream->strip->type, 0, 0);
@@ -290,8 +285,7 @@ static void build_step(const Stripper *s, Builder builder, Op *start, Op *step) 
 }
 
 static void loop_over_steps(const Stripper *s, Builder builder, Op *start, Op *count) {
-    Op *step = build_for(&builder, build_integer(builder.ir, ELEMENT_I32, 0), count, 1);
-    builder.block = &step->blocks[0];
+    Op *step = enter_for(&builder, build_i32(builder.ir, 0), count, 1);
     build_step(s, builder, start, step);
 }
 
@@ -312,13 +306,13 @@ static bool is_light(const Stripper *s) {
 static void write_out_steps(Stripper *s, Builder builder, Op *start, Op *count) {
     Builder whole = builder, partial = builder;
     if (count->kind != OP_CONSTANT) {
-        Op *steps = build_integer(builder.ir, ELEMENT_I32, s->steps);
+        Op *steps = build_i32(builder.ir, s->steps);
         Op *branch = build_if(&builder, build_binary(&builder, OP_EQ, count, steps));
         whole.block = &branch->blocks[0];
         partial.block = &branch->blocks[1];
     }
     for (int64_t step = 0; step < s->steps; step++)
-        build_step(s, whole, start, build_integer(builder.ir, ELEMENT_I32, step));
+        build_step(s, whole, start, build_i32(builder.ir, step));
     if (count->kind == OP_CONSTANT)
         return;
     vec_each (stream, &s->streams)
@@ -334,15 +328,12 @@ static void build_stripped(Stripper *s, Builder builder) {
     Block *outer = builder.block, own = {0};
     Builder inside = builder;
     inside.block = &own;
-    Op *strips =
-        build_for(&inside, build_integer(ir, ELEMENT_I32, begin - missing),
-                  build_integer(ir, ELEMENT_I32, begin + s->trips - s->steps + 1), s->steps);
-    inside.block = &strips->blocks[0];
-    Op *steps = build_integer(ir, ELEMENT_I32, s->steps), *start = strips, *count = steps;
+    Op *strips = enter_for(&inside, build_i32(ir, begin - missing),
+                           build_i32(ir, begin + s->trips - s->steps + 1), s->steps);
+    Op *steps = build_i32(ir, s->steps), *start = strips, *count = steps;
     if (missing) {
         start = build_binary(&inside, OP_MAX, strips, loop->operands[0]);
-        count =
-            build_binary(&inside, OP_ADD, strips, build_integer(ir, ELEMENT_I32, s->steps - begin));
+        count = build_binary(&inside, OP_ADD, strips, build_i32(ir, s->steps - begin));
         count = build_binary(&inside, OP_MIN, count, steps);
     }
     build_strips(s, &builder, &inside, start);
@@ -357,16 +348,13 @@ static void build_stripped(Stripper *s, Builder builder) {
 }
 
 // What is left of the block reads the rows where they lie, and doesn't empty the outputs' locals.
-static bool keeps(const Stripper *s, Op *op) {
+static bool keeps(Ir *ir, const Stripper *s, Op *op) {
     vec_each (stream, &s->streams) {
         if (stream->access->kind == OP_STORE && stream->whole && op == stream->whole)
             return false;
         if (stream->whole && stream->access->kind == OP_LOAD &&
-            is_whole_access(op, OP_LOAD, stream->access->access.variable)) {
-            op->kind = OP_RESHAPE;
-            op->operand_count = 1;
-            op->operands = stream->whole->operands;
-        }
+            is_whole_access(op, OP_LOAD, stream->access->access.variable))
+            rewrite_as(ir, op, stream->whole->operands[0]);
     }
     return true;
 }
@@ -395,7 +383,7 @@ static bool strip_loop(Builder builder, const int *accesses, int at) {
         vec_each (op, &old) {
             if (*op == loop)
                 build_stripped(&s, builder);
-            else if (keeps(&s, *op))
+            else if (keeps(builder.ir, &s, *op))
                 vec_push(builder.ir->arena, block, *op);
         }
     }

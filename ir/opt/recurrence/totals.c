@@ -17,16 +17,6 @@ enum {
     ALIGNED_TRIPS = 64,
 };
 
-static void find_users(const Op *within, const Op *value, const Op **user, int *uses) {
-    for (int i = 0; i < within->operand_count; i++) {
-        *user = within->operands[i] == value ? within : *user;
-        *uses += within->operands[i] == value;
-    }
-    for (int i = 0; i < op_block_count(within); i++)
-        vec_each (inner, &within->blocks[i])
-            find_users(*inner, value, user, uses);
-}
-
 // How `op` combines `total` with its other operands, or else OP_CONSTANT.
 static OpKind combination(const Op *op, const Op *total) {
     switch (op->kind) {
@@ -49,10 +39,10 @@ static bool updates(const LoopAnalysis *loop, const Op *load, const Op *store, O
         return false;
     const Op *value = load;
     for (int terms = 0; terms <= MOST_TERMS; terms++) {
-        const Op *user = NULL;
-        int uses = 0;
-        find_users(loop_parent(loop, load), value, &user, &uses);
-        if (uses != 1)
+        ValueUses uses =
+            uses_in_block(&loop_parent(loop, load)->blocks[loop_side(loop, load)], value);
+        const Op *user = uses.user;
+        if (uses.count != 1)
             return false;
         if (user == store)
             return terms && store->operands[0] == value;
@@ -116,9 +106,7 @@ static void build_range(Arena *arena, Builder builder, const Op *loop, Op *first
     Copies copies = {.arena = arena};
     vec_each (total, totals)
         copies_set(&copies, total->variable, total->own);
-    Op *copy = build_for(&builder, build_integer(ir, ELEMENT_I32, 0),
-                         build_integer(ir, ELEMENT_I32, trips * loop->step), loop->step);
-    builder.block = &copy->blocks[0];
+    Op *copy = enter_for(&builder, build_i32(ir, 0), build_i32(ir, trips * loop->step), loop->step);
     copies_set(&copies, loop, build_binary(&builder, OP_ADD, first, copy));
     copy_block(&builder, &copies, &loop->blocks[0]);
 }
@@ -127,27 +115,19 @@ static void build_parts(Arena *arena, Builder builder, const Op *loop, Totals *t
                         int64_t count, int64_t trips) {
     Ir *ir = builder.ir;
     Builder inside = builder;
-    Op *part = build_for(&inside, build_integer(ir, ELEMENT_I32, 0),
-                         build_integer(ir, ELEMENT_I32, count), 1);
-    inside.block = &part->blocks[0];
+    Op *part = enter_count(&inside, count);
     vec_each (total, totals) {
         const Type *type = total->variable->type;
-        int64_t dims[MAX_RANK] = {count};
-        for (int axis = 0; axis < type->rank; axis++)
-            dims[axis + 1] = type->dims[axis];
         total->own = build_variable(&inside, total->variable->name, ROLE_LOCAL, type);
         total->parts = build_variable(&inside, total->variable->name, ROLE_LOCAL,
-                                      type_array(ir, type->element, type->rank + 1, dims));
+                                      type_of_stack(ir, count, type));
         build_store(&inside, total->own, NULL, build_identity(ir, total->combine, type->element));
     }
-    Op *passed =
-        build_binary(&inside, OP_MUL, part, build_integer(ir, ELEMENT_I32, trips * loop->step));
+    Op *passed = build_binary(&inside, OP_MUL, part, build_i32(ir, trips * loop->step));
     build_range(arena, inside, loop, build_binary(&inside, OP_ADD, loop->operands[0], passed),
                 trips, totals);
     vec_each (total, totals) {
-        View entry = view_index(ir, total->parts->type, 0, 0);
-        entry.axes[0].start = part;
-        build_store(&inside, total->parts, &entry, build_load(&inside, total->own, NULL));
+        build_store_entry(&inside, total->parts, part, build_load(&inside, total->own, NULL));
         Op *all =
             build_reduce(&builder, total->combine, build_load(&builder, total->parts, NULL), 0);
         build_store(&builder, total->variable, NULL,
@@ -181,8 +161,7 @@ static bool divide_loop(Rewriting *rewriting, Op *loop) {
     build_parts(arena, builder, loop, &totals, count, each);
     if (trips % each) {
         int64_t first = loop->operands[0]->range.low + count * each * loop->step;
-        build_range(arena, builder, loop, build_integer(builder.ir, ELEMENT_I32, first),
-                    trips % each, &(Totals){0});
+        build_range(arena, builder, loop, build_i32(builder.ir, first), trips % each, &(Totals){0});
     }
     return true;
 }

@@ -1,8 +1,11 @@
-#include "ir/opt/loop/gather_analysis.h"
+#include "ir/opt/loop/movement.h"
 
+#include "ir/opt/loop/divergence.h"
+#include "ir/opt/loop/guarded_range.h"
 #include "ir/view.h"
 #include "support/integer.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 enum {
@@ -12,6 +15,82 @@ enum {
     MOST_NEIGHBOURS = 256,    // among which words are sought
     GATHER_COST = 6,
 };
+
+View view_in_row(const VectorLoop *analysis, const Op *op) {
+    View view = *op->access.view;
+    const Row *row =
+        op->kind == OP_VIEW ? NULL : pointer_map_get(&analysis->rows, op->access.variable);
+    if (!row)
+        return view;
+    view.source_rank--;
+    for (int axis = row->axis; axis < view.source_rank; axis++)
+        view.axes[axis] = view.axes[axis + 1];
+    return view;
+}
+
+Movement view_movement(const VectorLoop *analysis, const View *view) {
+    Movement movement = {.axis = -1};
+    for (int axis = 0; axis < view->source_rank; axis++) {
+        const ViewAxis *along = &view->axes[axis];
+        IndexMovement index = loop_index_movement(analysis->facts, along->start);
+        int64_t step = movement_step(&index, analysis->loop);
+        if (!step && index.rest != VARIANCE_VARYING)
+            continue;
+        movement = (Movement){axis, movement.count + 1, step, MOVES_EVENLY};
+        if (movement.count > 1 || index.rest == VARIANCE_VARYING)
+            movement.kind = MOVES_FREELY;
+        // Slices that follow on from each other, as their first axis, are one longer slice.
+        else if (along->axis > 0 || (along->axis == 0 && step != along->step * view->type->dims[0]))
+            movement.kind = MOVES_SLIDING;
+    }
+    return movement;
+}
+
+bool accesses_own(const VectorLoop *analysis, const Op *op) {
+    return op->kind == OP_VIEW ? varies_by_trip(analysis, op->operands[0])
+                               : is_private_to_trip(analysis, op->access.variable);
+}
+
+Movement access_movement(const VectorLoop *analysis, const Op *op) {
+    View view = view_in_row(analysis, op);
+    Movement movement = view_movement(analysis, &view);
+    if (movement.axis >= 0 && accesses_own(analysis, op))
+        movement.kind = MOVES_FREELY;
+    if (!analysis->strays || movement.count != 1 || accesses_own(analysis, op) ||
+        axis_is_in_range(&view, op_view_source(op), movement.axis))
+        return movement;
+    const ViewAxis *along = &view.axes[movement.axis];
+    if (along->start->kind == OP_CONVERT && movement.kind != MOVES_FREELY) {
+        Range start = guarded_range(analysis->facts, along->start->operands[0], op, true);
+        Range extent = view_extent(&view, movement.axis);
+        if (start.low >= -extent.low &&
+            start.high < op_view_source(op)->dims[movement.axis] - extent.high)
+            return movement;
+    }
+    bool is_window = along->axis < 0 && along->start->kind == OP_CONVERT &&
+                     steps_with_trips(analysis, along->start->operands[0], &movement.step) &&
+                     llabs(movement.step) == 1 &&
+                     op_view_source(op)->dims[movement.axis] >= min64(analysis->trips, MOST_LANES);
+    movement.kind = is_window ? MOVES_ASTRAY : MOVES_FREELY;
+    return movement;
+}
+
+bool is_read_once(const VectorLoop *analysis, const Op *op) {
+    if (!analysis->lanes_last || op->kind != OP_LOAD || !varies_by_trip(analysis, op) ||
+        is_private_to_trip(analysis, op->access.variable) ||
+        loop_changes(analysis->facts, op->access.variable) ||
+        !loop_may_speculate(analysis->facts, op))
+        return false;
+    for (int i = 0; i < op->operand_count; i++) {
+        Affine start = affine_of(op->operands[i]);
+        for (const AffineTerm *term = start.terms; term < start.terms + start.count; term++)
+            if (term->value != analysis->loop && loop_contains(analysis->facts, term->value))
+                return false;
+    }
+    return true;
+}
+
+// Gathers.
 
 // An integer less the constants that are added to it last.
 static const Op *base_of(const Op *op, uint32_t *offset) {
