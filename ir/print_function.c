@@ -86,7 +86,7 @@ static void print_operands(Ir *ir, Text *text, const Op *op) {
     const char *comma = " ";
     if (op_has_view(op->kind))
         count = op->kind == OP_SCATTER ? 2 : op->kind != OP_LOAD;
-    if (op_variable(op) || op->kind == OP_PHASE) {
+    if (op->kind == OP_PHASE || op_variable(op)) {
         text_printf(text, " ");
         print_name(text, op->access.variable);
         if (op->kind != OP_PHASE)

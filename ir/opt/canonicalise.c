@@ -9,6 +9,7 @@
 #include "ir/opt/alias.h"
 #include "ir/opt/dce.h"
 #include "ir/opt/forwarding.h"
+#include "ir/opt/loop/loop_analysis.h"
 #include "ir/opt/optimise.h"
 #include "ir/opt/returns.h"
 #include "ir/opt/simplify.h"
@@ -156,25 +157,15 @@ static void canonicalise_if(Canonicaliser *r, const InlineFrame *instance, const
     forget_stored(r, op, NULL, op);
 }
 
-// Whether it has a break or continue for the loop around it.
-static bool leaves_loop(const Block *block) {
-    vec_each (item, block) {
-        const Op *op = *item;
-        if (op->kind == OP_BREAK || op->kind == OP_CONTINUE ||
-            (op->kind == OP_IF && (leaves_loop(&op->blocks[0]) || leaves_loop(&op->blocks[1]))))
-            return true;
-    }
-    return false;
-}
-
 static void canonicalise_loop(Canonicaliser *r, const InlineFrame *instance, const Op *old,
                               Op *const *bounds) {
     if (old->kind == OP_FOR) {
         Range begin = bounds[0]->range, end = bounds[1]->range;
         if (begin.low >= end.high)
             return;
+        // A lone trip needs no loop, unless it has a break or a continue.
         if (begin.high < end.low && end.high - begin.low <= old->step &&
-            !leaves_loop(&old->blocks[0])) {
+            count_exits(old->blocks) == count_returns(old->blocks)) {
             instance->values[old->id] = bounds[0];
             canonicalise_block(r, instance, &old->blocks[0]);
             return;

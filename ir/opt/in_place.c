@@ -25,6 +25,7 @@ typedef struct {
 // How many Ops could tell that the target held the local all along. Ops are numbered in order.
 static int count_witnesses(const Block *block, const Copy *c) {
     const Op *copy = c->copy, *load = copy->operands[0];
+    bool is_output = copy->access.variable->role == ROLE_OUT;
     int count = 0;
     each_op (op, block) {
         bool is_outside = op->id < c->first || op->id > c->last;
@@ -32,21 +33,16 @@ static int count_witnesses(const Block *block, const Copy *c) {
             count += op->id < copy->id || is_outside;
         if (op_variable(op) == load->access.variable)
             count += is_outside || op->id >= (op->kind == OP_LOAD ? c->changed : load->id);
-        if (copy->access.variable->role == ROLE_OUT)
+        if (is_output)
             count += op->kind == OP_EXTERN || (op->kind == OP_RETURN && op->id < copy->id);
     }
     return count;
 }
 
-static int last_id(const Op *op) {
-    for (int i = op_block_count(op) - 1; i >= 0; i--)
-        if (op->blocks[i].count)
-            return last_id(vec_last(&op->blocks[i]));
-    return op->id;
-}
-
 static bool has_witnesses(const Block *body, const Block *block, int at) {
-    Copy c = {block->items[at], last_id(vec_last(block)), block->items[0]->id, INT32_MAX};
+    Copy c = {block->items[at], .first = block->items[0]->id, INT32_MAX};
+    each_op_of (op, vec_last(block))
+        c.last = op->id;
     for (int later = block->count - 1; later > at; later--)
         if (stores_to(block->items[later], c.copy->access.variable))
             c.changed = block->items[later]->id;

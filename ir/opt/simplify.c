@@ -214,6 +214,15 @@ static Op *simplify_view_of_concat(Builder *builder, const Op *concat, const Vie
     return NULL;
 }
 
+// Where the entries from `begin` on stop going up by one `*step`.
+static int64_t even_run(const Constant *list, int64_t begin, int64_t *step) {
+    int64_t first = constant_at(list, begin).i, end = begin + 1;
+    *step = end < list->type->count ? constant_at(list, end).i - first : 0;
+    while (end < list->type->count && constant_at(list, end).i == first + (end - begin) * *step)
+        end++;
+    return end;
+}
+
 // An entry of a table of integers that step evenly is arithmetic, whose movement loops can follow.
 static Op *simplify_progression(Builder *builder, const Op *table, const View *view) {
     enum { MOST_ENTRIES = 1 << 16 };
@@ -225,11 +234,9 @@ static Op *simplify_progression(Builder *builder, const Op *table, const View *v
         start->range.low < -view->axes[0].offset ||
         start->range.high >= count - view->axes[0].offset)
         return NULL;
-    int64_t first = constant_at(table->constant, 0).i,
-            step = constant_at(table->constant, 1).i - first;
-    for (int64_t i = 2; i < count; i++)
-        if (constant_at(table->constant, i).i != first + i * step)
-            return NULL;
+    int64_t first = constant_at(table->constant, 0).i, step;
+    if (even_run(table->constant, 0, &step) < count)
+        return NULL;
     Op *moved = build_binary(builder, OP_MUL, start, build_i64(builder->ir, step));
     first += view->axes[0].offset * step;
     return build_convert(builder, table->type->element,
@@ -297,11 +304,9 @@ static Op *simplify_gather(Builder *builder, Op *table, const Op *indices) {
         return NULL;
     View views[MOST_SLICES];
     int found = 0;
-    for (int64_t begin = 0, end = 1; begin < count; begin = end++) {
+    for (int64_t begin = 0, end, step; begin < count; begin = end) {
         int64_t first = constant_at(indices->constant, begin).i;
-        int64_t step = end < count ? constant_at(indices->constant, end).i - first : 0;
-        while (end < count && constant_at(indices->constant, end).i == first + (end - begin) * step)
-            end++;
+        end = even_run(indices->constant, begin, &step);
         if (found == MOST_SLICES)
             return NULL;
         views[found++] = view_slice(builder->ir, table->type, 0, first, end - begin, step);
@@ -322,12 +327,9 @@ static Op *simplify_moving_gather(Builder *builder, Op *table, const Op *indices
     if (steps->kind != OP_CONSTANT || first->kind != OP_VIEW || first->operands[0]->type->rank ||
         steps->range.low < INT32_MIN || steps->range.high > INT32_MAX)
         return NULL;
-    int64_t offset = constant_at(steps->constant, 0).i;
-    int64_t step = constant_at(steps->constant, 1).i - offset;
-    for (int64_t i = 2; i < steps->type->count; i++)
-        if (constant_at(steps->constant, i).i != offset + i * step)
-            return NULL;
-    if (!step || llabs(step) * (steps->type->count - 1) >= table->type->dims[0])
+    int64_t offset = constant_at(steps->constant, 0).i, step;
+    if (even_run(steps->constant, 0, &step) < steps->type->count || !step ||
+        llabs(step) * (steps->type->count - 1) >= table->type->dims[0])
         return NULL;
     View view = view_slice(builder->ir, table->type, 0, offset, steps->type->count, step);
     view.axes[0].start = first->operands[0];

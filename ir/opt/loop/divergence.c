@@ -62,14 +62,6 @@ bool needs_mask(const VectorLoop *analysis, const Op *loop) {
             !runs_together(analysis, loop, analysis->loop));
 }
 
-// Whether `op`, which comes later, is in the same block as `first`, at any depth.
-static bool dominates(const LoopAnalysis *facts, const Op *first, const Op *op) {
-    const Op *parent = loop_parent(facts, first);
-    while (op && loop_parent(facts, op) != parent)
-        op = loop_parent(facts, op);
-    return op && loop_side(facts, op) == loop_side(facts, first);
-}
-
 bool begins_private(const VectorLoop *analysis, const Op *store) {
     const Variable *variable = store->access.variable;
     const VariableAccesses *used = loop_accesses(analysis->facts, variable);
@@ -77,7 +69,7 @@ bool begins_private(const VectorLoop *analysis, const Op *store) {
                   used->accesses.items[0] == store &&
                   view_is_whole(store->access.view, variable->type);
     vec_each (access, &used->accesses)
-        begins = begins && dominates(analysis->facts, store, *access);
+        begins = begins && loop_dominates(analysis->facts, store, *access);
     return begins;
 }
 

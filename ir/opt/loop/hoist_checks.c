@@ -138,45 +138,34 @@ static bool drop_stores(Builder *builder, Copies *copies, const Op *op) {
     return op->kind == OP_STORE || op->kind == OP_IF;
 }
 
-// A start that is this index, and that comes after its check.
-static const LinearIndex *index_of(const CheckedNest *all, const Op *start, const Map *passed) {
+// The index that a start of `access` is, if its check has been passed.
+static const LinearIndex *index_of(const CheckedNest *all, const Op *start, const Op *access) {
     vec_each (index, &all->indices)
         if (start && start->kind == OP_CONVERT && start->operands[0] == index->check->operands[0] &&
-            pointer_map_get(passed, index->check))
+            loop_dominates(all->nest, index->check, access))
             return index;
     return NULL;
 }
 
-static void copy_unchecked(Builder builder, const CheckedNest *all, Copies *copies, Map *passed,
-                           const Op *op) {
-    if (op->kind == OP_CHECK_INDEX) {
-        *pointer_map_slot(all->arena, passed, op) = (void *)op;
-        return;
-    }
-    Op draft = *op;
-    View view = op_has_view(op->kind) ? *op->access.view : (View){0};
+static bool drop_checks(Builder *builder, Copies *copies, const Op *op) {
+    const CheckedNest *all = copies->context;
+    if (!op_has_view(op->kind))
+        return op->kind == OP_CHECK_INDEX;
+    View view = *op->access.view;
     for (int axis = 0; axis < view.source_rank; axis++) {
-        const LinearIndex *index = index_of(all, view.axes[axis].start, passed);
+        const LinearIndex *index = index_of(all, view.axes[axis].start, op);
         if (!index)
             continue;
-        view.axes[axis].start = index->base;
-        for (int i = 0; i < index->count; i++)
-            view.axes[axis].start =
-                add_scaled(&builder, view.axes[axis].start,
-                           copies_get(copies, index->counters[i].value), index->counters[i].scale);
-        draft.access.view = &view;
+        Op **start = &view.axes[axis].start;
+        *start = index->base;
+        for (const AffineTerm *term = index->counters; term < index->counters + index->count;
+             term++)
+            *start = add_scaled(builder, *start, copies_get(copies, term->value), term->scale);
     }
-    Op *copy = copy_op(&builder, copies, &draft);
-    copies_set(copies, op, copy);
-    copies_set(copies, &draft, NULL);
-    for (int i = 0; i < op_block_count(op); i++) {
-        builder.block = &copy->blocks[i];
-        vec_each (inner, &op->blocks[i])
-            copy_unchecked(builder, all, copies, passed, *inner);
-        vec_each (inner, &op->blocks[i])
-            if ((*inner)->kind == OP_CHECK_INDEX)
-                *pointer_map_slot(all->arena, passed, *inner) = NULL;
-    }
+    Op draft = *op;
+    draft.access.view = &view;
+    copies_set(copies, op, copy_op(builder, copies, &draft));
+    return true;
 }
 
 // The checks of a short loop are better left to the loop around it.
@@ -199,7 +188,7 @@ static bool hoist_from(Rewriting *rewriting, Op *op) {
     Builder failing = *builder;
     enter_unlikely(&failing, fails);
     copy_whole(&failing, &(Copies){arena, .rewrite = drop_stores}, op);
-    copy_unchecked(*builder, &all, &(Copies){.arena = arena}, &(Map){0}, op);
+    copy_whole(builder, &(Copies){arena, .rewrite = drop_checks, &all}, op);
     return true;
 }
 

@@ -3,35 +3,27 @@
 #include "ir/eval/lanes.h"
 #include "ir/opt/cover.h"
 #include "ir/view.h"
+#include "ir/walk.h"
 
 // These bound the time that the questions take.
 enum { MOST_ACCESSES = 256, MOST_VISITS = 1 << 22, MOST_INDEX_OPS = 64 };
 
-// Whether it has an effect whose order matters, or a jump that ends `loop` early.
-static bool is_sequential(const Block *block, bool in_inner_loop) {
-    vec_each (item, block) {
-        const Op *op = *item;
+// Whether it has an effect whose order matters, or a jump that ends it early.
+static bool is_sequential(const LoopAnalysis *analysis) {
+    each_op (op, analysis->loop->blocks)
         if (op->kind == OP_PRINT || op->kind == OP_COUNT || op->kind == OP_EXTERN ||
             op->kind == OP_RETURN || op_uses_stream(op->kind) ||
-            (op->kind == OP_BREAK && !in_inner_loop) ||
+            (op->kind == OP_BREAK && !loop_nests(analysis, op)) ||
             (op->kind == OP_CALL && function_is_observed(op->callee)))
             return true;
-        for (int i = 0; i < op_block_count(op); i++)
-            if (is_sequential(&op->blocks[i], in_inner_loop || op->kind != OP_IF))
-                return true;
-    }
     return false;
 }
 
-static bool is_loaded_outside(const Block *block, const Op *loop, const Variable *variable) {
-    vec_each (item, block) {
-        const Op *op = *item;
-        if (op->kind == OP_LOAD && op->access.variable == variable)
+static bool is_loaded_outside(const Function *function, const LoopAnalysis *analysis,
+                              const Variable *variable) {
+    each_op (op, &function->body)
+        if (op->kind == OP_LOAD && op->access.variable == variable && !loop_contains(analysis, op))
             return true;
-        for (int i = 0; op != loop && i < op_block_count(op); i++)
-            if (is_loaded_outside(&op->blocks[i], loop, variable))
-                return true;
-    }
     return false;
 }
 
@@ -240,16 +232,16 @@ static bool find_pivot(const LoopAnalysis *analysis, const VariableAccesses *use
 
 bool trips_are_independent(Arena *arena, const Function *function, const Op *loop,
                            TripSharing *sharing) {
-    if (loop->kind != OP_FOR || is_sequential(&loop->blocks[0], false))
+    const LoopAnalysis *analysis = loop->kind == OP_FOR ? analyse_loop(arena, loop) : NULL;
+    if (!analysis || is_sequential(analysis))
         return false;
-    const LoopAnalysis *analysis = analyse_loop(arena, loop);
     VEC(const VariableAccesses *) unproved = {0};
     vec_each (item, &analysis->variables) {
         const VariableAccesses *used = *item;
         const Variable *variable = used->variable;
         if (!used->is_stored)
             continue;
-        if (variable->role == ROLE_LOCAL && !is_loaded_outside(&function->body, loop, variable) &&
+        if (variable->role == ROLE_LOCAL && !is_loaded_outside(function, analysis, variable) &&
             trips_write_first(arena, loop, variable))
             vec_push(arena, &sharing->privates, variable);
         else if (used->accesses.count > MOST_ACCESSES)

@@ -195,6 +195,14 @@ int loop_side(const LoopAnalysis *analysis, const Op *op) {
     return facts_of(analysis, op)->side;
 }
 
+bool loop_dominates(const LoopAnalysis *analysis, const Op *first, const Op *op) {
+    const OpFacts *earlier = facts_of(analysis, first), *later = facts_of(analysis, op);
+    while (later->parent && later->parent != earlier->parent)
+        later = facts_of(analysis, later->parent);
+    return later->parent == earlier->parent && later->side == earlier->side &&
+           later->position >= earlier->position;
+}
+
 bool loop_nests(const LoopAnalysis *analysis, const Op *op) {
     while ((op = loop_parent(analysis, op)) != analysis->loop)
         if (op->kind != OP_IF)

@@ -61,6 +61,8 @@ bool loop_contains(const LoopAnalysis *analysis, const Op *op);
 const Op *loop_parent(const LoopAnalysis *analysis, const Op *op);
 // Which block of that it is in.
 int loop_side(const LoopAnalysis *analysis, const Op *op);
+// Whether `op` is `first`, or comes after it in its block, at any depth.
+bool loop_dominates(const LoopAnalysis *analysis, const Op *first, const Op *op);
 // Whether another loop lies between this one and an Op of it.
 bool loop_nests(const LoopAnalysis *analysis, const Op *op);
 // Whether `op`, once the loop begins, is sure to run in every trip of each loop around it, and at

@@ -89,12 +89,13 @@ typedef struct {
 
 typedef VEC(Promotion) Promotions;
 
+// What gets a variable of its own.
+typedef enum { BY_ELEMENT, BY_REGISTER, BY_ACCESS } Division;
+
 typedef struct {
     Arena *arena;
     Builder before; // the loop
-    Map arrays;     // the Variables to promote
-    Map split;      // those of them that are promoted element by element
-    Map shifted;    // and those that are promoted a register at a time
+    Map arrays;     // for each Variable to promote, its Division
     int register_bytes;
     Promotions all;
 } Promoter;
@@ -142,16 +143,16 @@ static bool promote_access(Rewriting *rewriting, Op *op) {
     Promoter *p = rewriting->context;
     Builder *builder = &rewriting->builder;
     rewrite_inside(rewriting, op);
-    if ((op->kind != OP_LOAD && op->kind != OP_STORE) ||
-        !pointer_map_get(&p->arrays, op->access.variable))
+    Variable *array = op_variable(op);
+    const Division *division = array ? pointer_map_get(&p->arrays, array) : NULL;
+    if (!division)
         return false;
-    Variable *array = op->access.variable;
     const Type *type = op->access.view->type;
-    if (pointer_map_get(&p->shifted, array)) {
+    if (*division == BY_REGISTER) {
         access_registers(p, builder, op);
         return op->kind == OP_STORE;
     }
-    if (!pointer_map_get(&p->split, array)) {
+    if (*division == BY_ACCESS) {
         View whole = view_whole(type);
         op->access.variable = own_variable(p, array, op->access.view);
         op->access.view = arena_copy(builder->ir->arena, &whole, sizeof whole);
@@ -182,15 +183,13 @@ static bool promote_around(Arena *arena, Builder builder, Op *loop, int register
     vec_each (used, &analysis->variables) {
         if (analysis->calls_c || !has_fixed_places(*used) || count_returns(&loop->blocks[0]))
             continue;
-        bool splits = is_only_copied(analysis, *used);
-        if (splits)
-            *pointer_map_slot(arena, &p.split, (*used)->variable) = *used;
         int lanes = register_bytes / element_bytes((*used)->variable->type->element);
-        bool shifts = !splits && is_shifted(*used, lanes);
-        if (shifts)
-            *pointer_map_slot(arena, &p.shifted, (*used)->variable) = *used;
-        if (splits || shifts || has_separate_parts(*used))
-            *pointer_map_slot(arena, &p.arrays, (*used)->variable) = *used;
+        Division division = is_only_copied(analysis, *used) ? BY_ELEMENT
+                            : is_shifted(*used, lanes)      ? BY_REGISTER
+                                                            : BY_ACCESS;
+        if (division != BY_ACCESS || has_separate_parts(*used))
+            *pointer_map_slot(arena, &p.arrays, (*used)->variable) =
+                arena_copy(arena, &division, sizeof division);
     }
     if (!p.arrays.count)
         return false;
