@@ -99,20 +99,16 @@ def main():
     parser.add_argument("--shrink", type=float, default=60, metavar="SECONDS",
                         help="the most time to spend on shrinking each failure")
     parser.add_argument("--show", action="store_true", help="only print the first seed's program")
-    parser.add_argument("--optimiser", action="store_true",
-                        help="only single kernels with hazards for the loop passes, at -O2")
-    parser.add_argument("--phases", action="store_true", help="only runs in phases")
-    parser.add_argument("--borders", action="store_true", help="only padded stencils, at -O2")
-    parser.add_argument("--divergence", action="store_true",
-                        help="only loops whose trips go different ways, at -O2")
-    parser.add_argument("--recurrences", action="store_true",
-                        help="only loops that carry values from sample to sample, at -O2")
-    parser.add_argument("--triangles", action="store_true",
-                        help="only nests that update a matrix in place, at -O2")
+    for flag, mix, kinds in (
+            ("--optimiser", OPTIMISER, "single kernels with hazards for the loop passes, at -O2"),
+            ("--phases", PHASES, "runs in phases"),
+            ("--borders", BORDERS, "padded stencils, at -O2"),
+            ("--divergence", DIVERGENCE, "loops whose trips go different ways, at -O2"),
+            ("--recurrences", RECURRENCES, "loops that carry values from sample to sample, at -O2"),
+            ("--triangles", TRIANGLES, "nests that update a matrix in place, at -O2")):
+        parser.add_argument(flag, dest="mix", action="store_const", const=mix, help=f"only {kinds}")
     options = parser.parse_args()
-    mix = OPTIMISER if options.optimiser else PHASES if options.phases else EVERYTHING
-    mix = BORDERS if options.borders else DIVERGENCE if options.divergence else mix
-    mix = RECURRENCES if options.recurrences else TRIANGLES if options.triangles else mix
+    mix = options.mix or EVERYTHING
     if options.show:
         print(mix.writer(options.first)(Choices(options.first)), end="")
         return False
