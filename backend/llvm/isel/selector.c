@@ -58,15 +58,22 @@ static void guard_narrowing(const Code *code, LLVMValueRef instruction) {
             fence_if_narrowed(code, LLVMGetOperand(instruction, i));
 }
 
+// Whether it is a vector of 64-bit products that ends in half a register or less.
+static bool is_ragged_product(LLVMValueRef value) {
+    enum { REGISTER_LANES = 8, HALF = REGISTER_LANES / 2 };
+    if (!LLVMIsAInstruction(value) || LLVMGetInstructionOpcode(value) != LLVMMul ||
+        !is_integer_vector(value) || code_lane_bits(value) != 64)
+        return false;
+    int lanes = code_lanes(value), last = lanes % REGISTER_LANES;
+    return lanes > HALF && last && last <= HALF;
+}
+
 static void guard_product(const Code *code, LLVMValueRef instruction) {
-    for (unsigned i = 0; i < (unsigned)LLVMGetNumOperands(instruction); i++) {
-        LLVMValueRef product = LLVMGetOperand(instruction, i);
-        if (!LLVMIsAPHINode(instruction) && LLVMIsAInstruction(product) &&
-            LLVMGetInstructionOpcode(product) == LLVMMul && is_integer_vector(product) &&
-            code_lane_bits(product) == 64 && code_lanes(product) > 4 && code_lanes(product) % 8 &&
-            code_lanes(product) % 8 <= 4)
+    if (LLVMIsAPHINode(instruction))
+        return;
+    for (unsigned i = 0; i < (unsigned)LLVMGetNumOperands(instruction); i++)
+        if (is_ragged_product(LLVMGetOperand(instruction, i)))
             fence_operand(code, instruction, i);
-    }
 }
 
 static void guard_load(LLVMValueRef instruction) {
