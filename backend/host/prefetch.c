@@ -17,12 +17,12 @@ static bool reads_once(const Function *function) {
 // themselves. A lone loop that writes about as much as it reads is better left to the CPU.
 static bool gains_by_prefetching(HostPlan *host, const HostStep *step) {
     enum { LITTLE_WRITTEN = 4 }; // one part in this many of what is read
+    if (step->stage->steps.count > 1)
+        return true;
     double read = 0, written = 0;
     vec_each (binding, &step->bindings)
         *((*binding)->writes ? &written : &read) +=
             (double)binding_volume(*binding) * element_bytes((*binding)->store->element);
-    if (step->stage->steps.count > 1)
-        return true;
     const Function *kernel = optimised_kernel(host, step->function);
     bool reduces = false;
     vec_each (op, &kernel->body)
