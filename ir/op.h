@@ -119,6 +119,11 @@ static inline bool op_is_math(OpKind kind) {
     return kind >= OP_EXP && kind <= OP_ATAN2;
 }
 
+// Whether a CPU takes many times as long for it as for an addition.
+static inline bool op_is_slow(OpKind kind) {
+    return op_is_math(kind) || kind == OP_DIV || kind == OP_REM || kind == OP_SQRT;
+}
+
 static inline bool op_is_complex(OpKind kind) {
     return kind >= OP_COMPLEX_MUL && kind <= OP_COMPLEX_MSC;
 }

@@ -139,7 +139,7 @@ static void flatten(Rewriting *rewriting, const Op *branch) {
 }
 
 static bool is_quick(const Op *op) {
-    return is_cheap(op) && op->kind != OP_DIV && op->kind != OP_REM && op->kind != OP_SQRT;
+    return is_cheap(op) && !op_is_slow(op->kind);
 }
 
 // The one integer or bool variable that a short branch sets, if it does nothing else.

@@ -323,8 +323,7 @@ static double scalar_cost(const VectorLoop *analysis, const Op *op) {
     if (op->kind == OP_LOAD && analysis->strays && loop_nests(analysis->facts, op) &&
         access_movement(analysis, op).kind == MOVES_FREELY)
         return LOOKUP * (double)op->type->count;
-    bool is_slow = op_is_math(op->kind) || op->kind == OP_DIV || op->kind == OP_SQRT;
-    return (op->type ? (double)op->type->count : 1) * (is_slow ? SLOW : 1);
+    return (op->type ? (double)op->type->count : 1) * (op_is_slow(op->kind) ? SLOW : 1);
 }
 
 // What vectors save in each trip.

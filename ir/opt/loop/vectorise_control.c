@@ -242,9 +242,8 @@ static bool is_long(const VectorLoop *analysis, const Block *block) {
     enum { LONG_OPS = 20, SLOW_OPS = 16 };
     int ops = 0;
     each_op (op, block) {
-        bool is_slow =
-            op_is_math(op->kind) || op->kind == OP_SQRT || op->kind == OP_DIV ||
-            (op_has_view(op->kind) && access_movement(analysis, op).kind == MOVES_FREELY);
+        bool is_slow = op_is_slow(op->kind) || (op_has_view(op->kind) &&
+                                                access_movement(analysis, op).kind == MOVES_FREELY);
         ops += !varies_by_trip(analysis, op) ? 0 : is_slow ? SLOW_OPS : 1;
         if (ops > LONG_OPS || op->kind == OP_FOR || op->kind == OP_LOOP)
             return true;

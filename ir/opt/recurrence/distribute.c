@@ -228,7 +228,7 @@ static int64_t work_of(const Distribution *d, const Op *op) {
     if (!op_is_elementwise(op->kind) ||
         (op->kind == OP_CONVERT && op->exact && op->type->element == ELEMENT_I64))
         return work;
-    bool is_slow = op->kind == OP_DIV || op->kind == OP_REM || op->kind == OP_SQRT ||
+    bool is_slow = op_is_slow(op->kind) ||
                    (op->kind == OP_CONVERT && element_is_float(op->operands[0]->type->element));
     return op_is_math(op->kind) ? MATH : is_slow ? SLOW : 1;
 }

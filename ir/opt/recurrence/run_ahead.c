@@ -62,8 +62,7 @@ static double operations_in(const Op *op) {
             inside += operations_in(*inner);
     if (op->kind == OP_FOR)
         return inside * (double)(constant_trips(op) ? constant_trips(op) : UNKNOWN_TRIPS);
-    bool is_slow = op_is_math(op->kind) || op->kind == OP_DIV || op->kind == OP_SQRT ||
-                   op->kind == OP_GATHER || op->kind == OP_MMUL;
+    bool is_slow = op_is_slow(op->kind) || op->kind == OP_GATHER || op->kind == OP_MMUL;
     return inside + own * (is_slow ? SLOW : 1);
 }
 
