@@ -83,15 +83,17 @@ static bool is_nested(const BoxLevel *level) {
 
 // Whether the boxes from `first` on plainly hold nothing to find.
 static bool is_clear(const OverlapSearch *search, int first, Extent interval) {
-    const PatternBox *boxes = search->boxes.items + first;
     int count = search->boxes.count - first;
+    if (!count)
+        return true;
+    const PatternBox *boxes = search->boxes.items + first;
     if (!search->read)
-        return !count || (count == 1 && !boxes->repeats && is_nested(boxes->level));
+        return count == 1 && !boxes->repeats && is_nested(boxes->level);
     for (int i = 0; i < count && boxes[i].pattern < search->count; i++)
         if (boxes[i].level && boxes[i].level->stride == 1 && !boxes[i].level->inner &&
             boxes[i].count > interval.high - interval.low)
             return true;
-    return !count || boxes[count - 1].pattern < search->count;
+    return boxes[count - 1].pattern < search->count;
 }
 
 // Keeps, in `cut`, the place inside the interval that is nearest to its middle.

@@ -30,10 +30,6 @@ static const double NOT_MATRIX = 1.1;
 // An array's core multiplies floats far more slowly outside its matrix unit.
 static const double EMULATED_FLOATS = 16;
 
-static bool is_slow(OpKind kind) {
-    return op_is_math(kind) || kind == OP_DIV || kind == OP_REM || kind == OP_SQRT;
-}
-
 static void add_nodes(ContractionModel *m, const Tensor *tensor, Map *seen) {
     if (!tensor || pointer_map_get(seen, tensor) || m->operations > MOST_NODES)
         return;
@@ -42,7 +38,7 @@ static void add_nodes(ContractionModel *m, const Tensor *tensor, Map *seen) {
         vec_push(m->t->arena, &m->leaves, tensor);
         return;
     }
-    int operations = is_slow(tensor->kind) ? SLOW_OPERATION : tensor->kind != OP_CONVERT;
+    int operations = op_is_slow(tensor->kind) ? SLOW_OPERATION : tensor->kind != OP_CONVERT;
     m->operations += operations;
     m->shared_operations += axes_within(m->t, m->parallel, &tensor->axes).count ? 0 : operations;
     for (int i = 0; i < tensor->operand_count; i++)
@@ -136,8 +132,8 @@ bool lies_in_runs(const ContractionModel *m, const Tensor *left, const Axes *dep
     if (!depth->count || !tensor_is_leaf(tensor_unwidened(left)) || m->c->order.partials > 1 ||
         tensor_stride(left, vec_last(depth)) != 1)
         return false;
-    int even = even_axes(left, depth);
-    int64_t run = axes_count(&(Axes){.items = depth->items + depth->count - even, even});
+    Axes even = axes_from(depth, depth->count - even_axes(left, depth));
+    int64_t run = axes_count(&even);
     return run >= LEAST_RUN && run % products_in_a_lane(m) == 0;
 }
 
@@ -150,7 +146,8 @@ static double factor_cycles(const ContractionModel *m, const Tensor *factor, con
     Element element = tensor_narrowest(factor);
     int64_t stride = across->count ? llabs(tensor_stride(factor, vec_last(across))) : 1;
     int even = even_axes(factor, across), depth = products_in_a_lane(m);
-    double run = (double)axes_count(&(Axes){.items = across->items + across->count - even, even});
+    Axes evenly = axes_from(across, across->count - even);
+    double run = (double)axes_count(&evenly);
     bool is_matrix = even == across->count && even_axes(factor, down) == down->count &&
                      (stride == 1 || (!is_right && depth == 1));
     bool is_stored =

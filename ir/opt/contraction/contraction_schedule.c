@@ -120,7 +120,7 @@ static double overlapping_bytes(const Tensor *factor, const Axes *outer, const A
 static bool bound_copy(TensorBuilder *t, ContractionSchedule *s, const Tensor *factor,
                        Axes *outer) {
     while (outer->count > 1 && overlapping_bytes(factor, outer, &s->reduced) > LEVEL2_BYTES) {
-        Axes rest = {.items = outer->items + 1, .count = outer->count - 1};
+        Axes rest = axes_from(outer, 1);
         if (axes_count(&rest) < LONG_AXIS)
             break;
         vec_push(t->arena, &s->looped, outer->items[0]);
@@ -197,7 +197,7 @@ static Axes columns_from(const ContractionModel *m, TensorAxis *first) {
         Axes own = axes_within(m->t, m->parallel, &(*leaf)->axes);
         own = tensor_layout(m->t, *leaf, &own);
         int place = axes_place(&own, first);
-        Axes inner = {.items = own.items + place + 1, .count = own.count - place - 1};
+        Axes inner = axes_from(&own, place + 1);
         if (place < 0 || !inner.count || lane_stride(*leaf, &inner) != 1)
             continue;
         Axes all = axes_union(m->t, &columns, &inner);
@@ -205,8 +205,7 @@ static Axes columns_from(const ContractionModel *m, TensorAxis *first) {
             return all;
     }
     // A leaf may also pick one part of each number.
-    int after = axes_place(m->parallel, first) + 1;
-    Axes parts = {.items = m->parallel->items + after, .count = m->parallel->count - after};
+    Axes parts = axes_from(m->parallel, axes_place(m->parallel, first) + 1);
     vec_each (leaf, &m->leaves)
         if (axes_count(&parts) == 2 && tensor_stride(*leaf, first) == 2)
             return axes_union(m->t, &columns, &parts);
@@ -238,7 +237,7 @@ static void limit_rows(const ContractionModel *m, ContractionSchedule *s) {
         s->row_block = block;
         room = block == length ? room / block : 1;
     }
-    Axes rows = {.items = s->rows.items + first, .count = s->rows.count - first};
+    Axes rows = axes_from(&s->rows, first);
     s->looped = axes_without(m->t, &s->rows, &rows);
     s->rows = rows;
 }

@@ -48,6 +48,11 @@ Axes axes_without(TensorBuilder *t, const Axes *a, const Axes *b) {
     return axes;
 }
 
+Axes axes_from(const Axes *axes, int first) {
+    return first < axes->count ? (Axes){.items = axes->items + first, .count = axes->count - first}
+                               : (Axes){0};
+}
+
 int64_t axes_count(const Axes *axes) {
     int64_t count = 1;
     vec_each (axis, axes)

@@ -75,6 +75,8 @@ Axes axes_union(TensorBuilder *t, const Axes *a, const Axes *b);
 // Those of `a` that are in `b`, or that are not.
 Axes axes_within(TensorBuilder *t, const Axes *a, const Axes *b);
 Axes axes_without(TensorBuilder *t, const Axes *a, const Axes *b);
+// Those from the place `first` on. They share their items with `axes`.
+Axes axes_from(const Axes *axes, int first);
 // The product of their lengths, or INT64_MAX.
 int64_t axes_count(const Axes *axes);
 
