@@ -212,10 +212,9 @@ static bool verify_order(MappingVerifier *verifier, const Channel *channel) {
         if (!probe.storage)
             return true;
         // What a slot has beyond a round is a margin before it, or else padding after it.
+        int64_t beyond = probe.storage->bytes - type_bytes(end->buffer->type);
         probe.origin =
-            (buffer_has_margin(end->buffer) ? probe.storage->bytes - type_bytes(end->buffer->type)
-                                            : 0) -
-            end->access.margin * size;
+            (beyond && buffer_has_margin(end->buffer) ? beyond : 0) - end->access.margin * size;
     }
     return agrees_in(&probe, &probe.program->start, 0) &&
            agrees_in(&probe, &probe.program->period, probe.program->start.bytes) &&
