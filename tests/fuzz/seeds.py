@@ -1,6 +1,6 @@
 """Writes a fuzzer's first inputs, and a dictionary of the words that its parser knows.
 
-usage: seeds.py NAME FOLDER DICTIONARY
+usage: PYTHONPATH=tests:tests/random seeds.py NAME FOLDER DICTIONARY
 """
 
 import ast
@@ -13,12 +13,17 @@ from pathlib import Path
 
 import numpy as np
 
+from choices import Choices
+from test_programs import EVERYTHING, OPTIMISER
+
 ROOT = Path(__file__).absolute().parents[2]
 CHOOSE = random.Random(0)
 
 
 def files(*patterns):
-    return [path for pattern in patterns for path in sorted(ROOT.glob(pattern))]
+    found = [sorted(ROOT.glob(pattern)) for pattern in patterns]
+    assert all(found), patterns
+    return sum(found, [])
 
 
 def strings_in(*patterns):
@@ -34,6 +39,8 @@ def sources():
     for path in files("examples/**/*.adf", "stdlib/*.adf", "tests/**/*.adf"):
         yield re.sub(rb"(?s)/\* (expect|setup).*?\*/|(?<!/)// [^\n]*", b"", path.read_bytes())
     yield from (text for text in strings_in("tests/format/*.py", "tests/lsp/*.py") if b";" in text)
+    for mix in EVERYTHING, OPTIMISER:
+        yield from (mix.writer(seed)(Choices(seed)).encode() for seed in range(200))
 
 
 def documents():
@@ -105,11 +112,11 @@ def tables():
 
 
 # Each fuzzer's seeds, and the files whose short strings are its dictionary.
-LANGUAGE = ["grammar/*.[lyc]", "frontend/attribute.c", "frontend/builtin*.c", "ir/type.c"]
+LANGUAGE = ["grammar/*.[lyc]", "frontend/attribute.c", "frontend/builtin/*.c", "ir/type.c"]
 FUZZERS = {
     "source": (sources(), LANGUAGE),
     "lsp_requests": (documents(), LANGUAGE),
-    "lsp_messages": (conversations(), ["driver/lsp/*.c"]),
+    "lsp_messages": (conversations(), ["driver/lsp/*.c", "driver/lsp/methods/method.c"]),
     "npy": (into_ports(arrays()), ["runtime/formats/format_npy.c"]),
     "npz": (into_ports(zipped()), ["runtime/formats/format_npy.c"]),
     "safetensors": (into_ports(tensors()), ["runtime/formats/format_safetensors.c"]),

@@ -1,4 +1,4 @@
-// Any text goes through the formatter, and through the compiler as far as the CPU's plan. Neither
+// Any text goes through the formatter, and through the compiler as far as the optimiser. Neither
 // may find a bug in itself, and formatting again may change nothing.
 #include "backend/array/device.h"
 #include "driver/compile.h"
@@ -42,14 +42,17 @@ static const char *choose_device(size_t length) {
     return length % 2 ? device_at((int)(length / 2 % count))->name : NULL;
 }
 
-static void plan(Arena *arena, const char *text, size_t length) {
+static void compile_text(Arena *arena, const char *text, size_t length) {
     Sources sources = {.arena = arena};
     const char *identity = file_identity(arena, path);
     *map_slot(arena, &sources.unsaved, identity, strlen(identity)) =
         &(Text){.bytes = (char *)text, .length = length};
     Diagnostics diagnostics = {.sources = &sources};
     Ir ir = {.arena = arena, .diagnostics = &diagnostics};
-    Options options = {.emit = EMIT_IR, .source = path, .device = choose_device(length)};
+    Options options = {.emit = length % 5 ? EMIT_OPTIMISED_IR : EMIT_IR,
+                       .level = 2,
+                       .source = path,
+                       .device = choose_device(length)};
     Status status = compile(&(Compilation){.options = &options, .ir = &ir});
     print_and_check(&diagnostics);
     assert((status == STATUS_DONE) == !diagnostics.error_count);
@@ -58,7 +61,7 @@ static void plan(Arena *arena, const char *text, size_t length) {
 static void test(const char *text, size_t length) {
     Arena arena = {0};
     format_twice(&arena, text, length);
-    plan(&arena, text, length);
+    compile_text(&arena, text, length);
     arena_free(&arena);
 }
 
