@@ -91,6 +91,22 @@ class Python(CommandTest):
         seen = graph.probe("Mul_3.y").run(past=y, x=y)
         np.testing.assert_array_equal(seen["Mul_3.y"].ravel(), seen["y"].ravel())
 
+    def test_outputs_with_no_elements(self):
+        b = Builder()
+        x = b.input("x", ["n", 4])
+        model = b.model(rest=b.Relu(b.Slice(x, [2], [9])), twice=b.Add(x, x))
+        for defines in {}, {"n": 2}:
+            graph = self.compiled(model, defines=defines)
+            for copied in graph, pickle.loads(pickle.dumps(graph)):
+                for frames in (), (3,):
+                    rest, twice = copied.run(x=np.ones((*frames, 2, 4), "f4")).values()
+                    self.assertEqual((rest.dtype, rest.shape), ("f4", (*frames, 0, 4)))
+                    np.testing.assert_array_equal(twice, np.full((*frames, 2, 4), 2))
+        outputs = self.compiled(model).run(x=np.ones((0, 4), "f4"))
+        self.assertEqual([each.shape for each in outputs.values()], [(0, 4), (0, 4)])
+        with self.assertRaisesRegex(aiec.ArgumentError, "with no elements, but its array has some"):
+            graph.run(x=np.ones((2, 4), "f4"), rest=np.ones((1, 4), "f4"))
+
     def test_nodes_may_come_in_any_order(self):
         model, function = dense()
         model.graph.node.sort(key=lambda node: node.op_type)

@@ -37,8 +37,6 @@ REFUSED = {
     r"test_(identity_(opt|sequence)|loop13_seq|sequence_(insert|map))": "only tensors",
     r"test_if_seq": "give sequences",
     r"test_training_dropout(_default)?(_mask)?$": "training mode",
-    r"test_(constantofshape_int_shape_zero|reshape_allowzero_reordered|slice_start_out_of_bounds|"
-    r"split_zero_size_splits|tri[lu]_zero)$": "has no elements",
 }
 
 

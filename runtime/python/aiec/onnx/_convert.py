@@ -56,7 +56,7 @@ def make_program(model: Model, dimensions: Mapping[str, int], weights_file: str)
                          + " ".join(f"-D {name}=1" for name in missing))
     with np.errstate(all="ignore"):  # constants may overflow, as they would at run time
         inputs, outputs = translate(model, dimensions)
-        results = [tensor for _, tensor in outputs]
+        results = [tensor for _, tensor in outputs if tensor.size]
         fuse_epilogues(results)
     fuse_maps(results)
     return write_program(inputs, outputs, weights_file)

@@ -152,6 +152,4 @@ def translate(model: Model, dimensions: Mapping[str, int]
     for name, tensor in outputs:
         if not isinstance(tensor, Tensor):
             raise ValueError(f"the output {name!a}: only tensors can be ports, not sequences")
-        if not tensor.size:
-            raise ValueError(f"the output {name!a} has no elements, and a port needs at least one")
-    return [node for node in inputs if node.size], outputs
+    return inputs, outputs

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Sequence
 
 import numpy as np
 
-from .._elements import Array, convert
+from .._elements import DTYPES, Array, convert
 from ._source import WIDTH, Names, array_type, comment, identifier, literal, pattern, signature
 from ._tensor import MAX_AXES, Call, Concat, Input, Node, Tensor, in_order
 
@@ -19,6 +19,7 @@ _MODULES = ("dsp", "linalg", "nn", "target")
 class Program(NamedTuple):
     text: str
     weights: dict[str, tuple[str, Array]]  # each one's element, and its bits
+    empty: dict[str, Array]  # the inputs and outputs that have no elements, and so no port
 
 
 def _generic(name: str, value: Any) -> str:
@@ -54,9 +55,12 @@ def _splits_words(tensor: Tensor) -> bool:
 class _Writer:
     def __init__(self, inputs: Sequence[Node], outputs: Sequence[tuple[str, Tensor]],
                  weights_file: str) -> None:
-        self.inputs, self.outputs, self.weights_file = inputs, outputs, weights_file
+        self.inputs, self.weights_file = inputs, weights_file
         given = [node.label for node in inputs] + [name for name, _ in outputs]
         self.ports = list(zip(given, port_names(given)))
+        self.results = {name: tensor for (_, name), (_, tensor)
+                        in zip(self.ports[len(inputs):], outputs)}
+        self.ends: list[Any] = [*inputs, *self.results.values()]
         self.names = Names(name for _, name in self.ports)
         self.modules = {name: self.names.new(name) for name in _MODULES}
         self.names.new("main")
@@ -161,7 +165,7 @@ class _Writer:
             start = end
 
     def _graph(self) -> str:
-        results = [tensor for _, tensor in self.outputs]
+        results = [tensor for tensor in self.results.values() if tensor.size]
         nodes = in_order(results)
         used = [*results, *(argument for node in nodes for argument in node.arguments)]
         # What goes whole to one place needs no buffer.
@@ -180,12 +184,15 @@ class _Writer:
             else:
                 continue
             self.body.append("")
-        for (_, name), tensor in zip(self.ports[len(self.inputs):], results):
-            self._connect(tensor, name)
+        for name, tensor in self.results.items():
+            if tensor.size:
+                self._connect(tensor, name)
         lines = ["graph main("]
-        ends: list[Any] = [*self.inputs, *results]
-        for (given, name), end in zip(self.ports, ends):
-            role = "in" if isinstance(end, Node) and isinstance(end.operation, Input) else "out"
+        for (given, name), end in zip(self.ports, self.ends):
+            if not end.size:
+                lines.append(f"    // The model's {comment(given)} has no elements.")
+                continue
+            role = "out" if name in self.results else "in"
             lines += [f"    /// The model's {comment(given)}."] * (given != name)
             lines.append(f"    {role} {name}: {array_type(end.element, end.shape)},")
         return "\n".join([*lines, ") {", *self.body, "}"])
@@ -200,7 +207,9 @@ class _Writer:
                                               in zip('\\"\n\r\t', '\\"nrt')})
         constants = [line.replace("load(WEIGHTS,", f'load("{quoted}",') for line in self.constants]
         sections = ["\n".join(imports), "\n".join(constants), *kernels, graph]
-        return Program("\n\n".join(filter(None, sections)) + "\n", self.weights)
+        empty = {name: np.empty(end.shape, DTYPES[end.element])
+                 for (_, name), end in zip(self.ports, self.ends) if not end.size}
+        return Program("\n\n".join(filter(None, sections)) + "\n", self.weights, empty)
 
 
 def write_program(inputs: Sequence[Node], outputs: Sequence[tuple[str, Tensor]],
