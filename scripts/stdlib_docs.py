@@ -22,7 +22,8 @@ INTRODUCTION = """\
 
 `import std.linalg;` makes a module's entries available as `linalg.matmul` and so on. A `graph`
 becomes a node of your own graph, and cuts frames of any size into blocks. A `fn` works on whole
-arrays, inside your own kernels or in constants. The library is plain ADF.
+arrays, inside your own kernels or in constants. The library is plain ADF. Its private helpers
+show in some signatures, as `_accumulator` and `blocks.gcd` do; the text says what they give.
 """
 
 DECLARATION = re.compile(
