@@ -308,6 +308,15 @@ class Others(ModelTest):
             with self.assertRaisesRegex(aiec.Error, "outside its axis"):
                 run("model.onnx", {"ids": np.full(71, outside)}, device="npu2")
 
+    def test_quantised_sums_that_pass_32_bits(self):
+        b, depth, one = Builder(), 70000, np.float32(1)
+        x = b.DequantizeLinear(b.QuantizeLinear(b.input("x", [2, depth]), one), one)
+        w = b.DequantizeLinear(np.full((depth, 3), 127, "i1"), one)
+        onnx.save(b.model(y=b.MatMul(x, w), z=b.MatMul(x, b.Transpose(x))), "model.onnx")
+        outputs = aiec.compile("model.onnx").run(x=np.full((2, depth), 255, "f4"))
+        np.testing.assert_allclose(outputs["y"], depth * 255 * 127, 1e-3)
+        np.testing.assert_allclose(outputs["z"], depth * 255 * 255, 1e-3)
+
     def test_integer_convolutions_pad_with_their_zero_point(self):
         b = Builder()
         x, _, zero_point = b.DynamicQuantizeLinear(b.input("x", [2, 6, 41, 23]), outputs=3)

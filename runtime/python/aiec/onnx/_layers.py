@@ -14,6 +14,8 @@ from ._algebra import cast, converted, div, lowest, mul, pad_with, reduce, sub, 
 from ._quantised import Quantised, as_quantised
 from ._tensor import Call, Constant, Tensor, constant, held_dtype, make
 
+_WIDEST_BYTE = 255  # less its zero point
+
 
 class Geometry(NamedTuple):
     """Of the windows of a convolution or a pool. Each has a number for each axis of the picture."""
@@ -64,19 +66,24 @@ class Geometry(NamedTuple):
 
 
 def _integer_weights(w: Tensor) -> Optional[tuple[Array, Array]]:
-    """Of weights that were dequantised with a scale for each entry of the last axis."""
+    """Of weights that were dequantised with a scale for each entry of the last axis.
+
+    None if their sums might not leave room in i32 for a bias.
+    """
     if not isinstance(w.node.operation, Constant) or not w.node.operation.quantised:
         return None
     values, scales = map(w.view_of, w.node.operation.quantised)
     scale = scales.max(tuple(range(w.rank - 1)))
     is_per_channel = ((scales == scale) | (values == 0)).all()
-    return (values, scale) if is_per_channel and scale.min() > 0 else None
+    largest = abs(values).sum(tuple(range(w.rank - 1)), np.int64).max() * _WIDEST_BYTE
+    return (values, scale) if is_per_channel and scale.min() > 0 and largest < 2**30 else None
 
 
 def _integer_layer(name: str, generics: dict[str, Any], x: Quantised, w: Array, scale: Array,
                    element: str, shape: Sequence[int]) -> Tensor:
     weight = "i8" if -128 <= w.min() and w.max() <= 127 else "i16"
-    generics = {"T": x.values.element, "Y": element, **generics}
+    # ONNX's integer operators may wrap. Other sums are known to fit, so need no second check.
+    generics = {"T": x.values.element, "Y": element, **generics, "WRAP": True}
     if weight != "i8":
         generics["W"] = weight
     if name == "conv" and not x.zero_point:
@@ -129,7 +136,7 @@ def matmul(a: Tensor, b: Tensor) -> Tensor:
     if not is_float(element) and element == a.element:
         return reduce("sum", mul(a.unsqueeze(-1), b.unsqueeze(-3)), [-2]).reshape(*shape)
     left, right = as_quantised(a), as_quantised(b)
-    if left and right:
+    if left and right and depth * _WIDEST_BYTE**2 < 2**31:
         sums = matmul(*(centred(each.values, constant(each.zero_point, "i16"))
                         for each in (left, right)))
         return mul(cast(sums, "f32"), left.scale * right.scale)
