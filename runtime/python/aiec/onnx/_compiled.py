@@ -49,8 +49,7 @@ class _ModelGraph(SizedByData):
         self._inputs = dict(zip(names, model.inputs))
         self._outputs = names[len(model.inputs):]
         self._recent: dict[tuple[int, ...], _Built] = {}  # the latest last
-        if not model.open_dimensions(given):
-            self._built_for(given)
+        self._fixed = None if model.open_dimensions(given) else self._built_for(given)
 
     def _dimensions_of(self, arrays: Mapping[str, Any]) -> dict[str, int]:
         """An array may have one more axis in front, of frames.
@@ -108,8 +107,7 @@ class _ModelGraph(SizedByData):
 
     def simplest(self) -> Graph:
         """An ordinary graph, if one can stand for the model in every run."""
-        built = None if self._model.open_dimensions(self._given) else self._built_for(self._given)
-        return built.graph if built and not built.empty else self
+        return self._fixed.graph if self._fixed and not self._fixed.empty else self
 
     def probe(self, *names: str) -> Graph:
         flags = (*self._options["flags"], *probe_flags(names))
