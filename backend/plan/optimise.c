@@ -84,11 +84,12 @@ static void optimise_routine(Ir *ir, Routine *routine, int64_t firings, const Cp
 void optimise_plan(Ir *ir, Plan *plan, const Cpu *cpu) {
     int64_t *firings = arena_array(ir->arena, int64_t, plan->routines.count);
     vec_each (stage, &plan->stages) {
-        const AiecStep *steps = plan->steps.items + stage->first_step;
-        for (const AiecStep *step = steps; step < steps + stage->step_count; step++)
+        for (int64_t i = 0; i < stage->step_count; i++) {
+            const AiecStep *step = &plan->steps.items[stage->first_step + i];
             if (step->routine != AIEC_COPY)
                 firings[step->routine] =
                     max64(firings[step->routine], step->firings * stage->ticks);
+        }
     }
     for (int i = 0; i < plan->routines.count; i++)
         optimise_routine(ir, &plan->routines.items[i], firings[i], cpu);

@@ -56,7 +56,7 @@ void tables_plan_host(TableWriter *w) {
     }
     if (w->for_coroutines)
         return;
-    const DispatchStep *put_off = mapping->host.items + steps_in_turn(w);
+    int in_turn = steps_in_turn(w);
     vec_each (step, &mapping->host) {
         if (step->kind == HOST_PUSH) {
             plan_queue(w, step->channel, w->for_time);
@@ -66,9 +66,10 @@ void tables_plan_host(TableWriter *w) {
             copy->done = tables_add_counter(w, step->flow->name, 0, UNLIMITED);
         } else if (step->kind == HOST_WAIT) {
             int64_t *done = &w->queues[step->channel->id].done;
-            if (step < put_off && *done < 0)
+            bool is_put_off = step - mapping->host.items >= in_turn;
+            if (!is_put_off && *done < 0)
                 *done = add_channel_counter(w, step->channel, "the finished tasks", 0, UNLIMITED);
-            else if (step >= put_off && *done >= 0)
+            else if (is_put_off && *done >= 0)
                 w->plan->tile_locks.items[*done].start++;
         }
     }

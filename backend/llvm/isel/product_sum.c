@@ -146,7 +146,8 @@ static LLVMValueRef add_dots(const ProductSum *sum, LLVMValueRef total, LLVMValu
 // Adds an even number of products to `total`.
 static LLVMValueRef add_pairs(const ProductSum *sum, LLVMValueRef total, const Summands *products,
                               bool packed) {
-    for (const Summand *two = products->items; two < products->items + products->count; two += 2) {
+    for (int i = 0; i < products->count; i += 2) {
+        const Summand *two = &products->items[i];
         LLVMValueRef a = pair(sum, two[0].a, two[1].a, packed);
         total = add_dots(sum, total, a, pair(sum, two[0].b, two[1].b, packed));
     }
