@@ -173,8 +173,7 @@ Op *build_later_states(Builder *builder, const BitMatrix *matrix, Op *first, int
         Op *table = build_table(builder, matrix, element, low, trips);
         Op *digit = build_binary(builder, OP_SHR, first, build_i32(ir, low));
         digit = build_binary(builder, OP_AND, digit, build_integer(ir, element, DIGITS - 1));
-        View row = view_index(ir, table->type, 0, 0);
-        row.axes[0].start = build_convert(builder, ELEMENT_I64, digit);
+        View row = view_entry(ir, table->type, build_convert(builder, ELEMENT_I64, digit));
         all = build_binary(builder, OP_XOR, all, build_view(builder, table, &row));
         row.axes[1] = (ViewAxis){.offset = trips - 1, .axis = -1};
         row.type = first->type;
