@@ -25,6 +25,10 @@ add_compile_options(-Wall -Wextra -ffp-contract=off $<$<BOOL:${AIEC_WERROR}>:-We
 if(AIEC_SANITIZE)
     string(REPLACE ";" "," sanitizers "-fsanitize=${AIEC_SANITIZE}")
     add_compile_options(${sanitizers} -fno-sanitize-recover=all -fno-omit-frame-pointer -g1)
+    # Apps are linked by cc, which may be GCC, from objects that were merged beforehand.
+    if(CMAKE_C_COMPILER_ID STREQUAL Clang)
+        add_compile_options(-fno-sanitize=function -fno-sanitize-address-globals-dead-stripping)
+    endif()
     add_link_options(${sanitizers})
     add_compile_definitions(AIEC_SANITIZERS="${sanitizers}")
 endif()

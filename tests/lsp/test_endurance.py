@@ -61,7 +61,7 @@ class Typing(ServerTest):
 
         before, after = kilobytes_after(100), kilobytes_after(1000)
         # AddressSanitizer keeps freed memory. It fails the server's exit if any was not freed.
-        if "libasan" not in Path(f"/proc/{client.process.pid}/maps").read_text():
+        if not os.environ.get("AIEC_SANITIZE"):
             self.assertLessEqual(after, before + 16)
         self.assertLessEqual(len(client.workers()), 2)
 
